@@ -51,7 +51,7 @@ fn other_machine(catalogue: &Catalogue, against: &Path) -> Result<Against> {
 
 fn render(report: &Report, common: &Common) -> Result<String> {
     Ok(match (common.format, &report.resolution) {
-        (Format::Json, _) | (_, None) => output::render(report, common)?,
+        (Format::Json | Format::Github, _) | (_, None) => output::render(report, common)?,
         (Format::Text, Some(tree)) => format!("{tree}\n{}", output::render(report, common)?),
         // An indented block has no fence that a file's name could close.
         (Format::Markdown, Some(tree)) => {

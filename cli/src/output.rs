@@ -9,6 +9,7 @@ use anyhow::{Context, Result, ensure};
 use terminal_size::{Height, Width, terminal_size_of};
 use whyfail_core::Report;
 use whyfail_core::bundle::{Outcome, Section};
+use whyfail_core::report::github;
 
 use crate::args::{Common, Format};
 use crate::file;
@@ -28,6 +29,7 @@ pub fn render(report: &Report, common: &Common) -> Result<String> {
     Ok(match common.format {
         Format::Text => report.to_terminal(width(common)),
         Format::Markdown => report.to_markdown(),
+        Format::Github => report.to_github(),
         Format::Json => serde_json::to_string_pretty(report)? + "\n",
     })
 }
@@ -35,6 +37,8 @@ pub fn render(report: &Report, common: &Common) -> Result<String> {
 pub fn report_to_stderr(report: &Report, common: &Common) -> Result<()> {
     let text = match common.format {
         Format::Text => report.to_terminal(fitting(terminal_size_of(io::stderr()))),
+        // An annotation must start its line, and a command that crashed may not have ended its own.
+        Format::Github => format!("\n{}", report.to_github()),
         _ => render(report, common)?,
     };
     // There is nowhere left to report a failure to write this.
@@ -76,7 +80,7 @@ pub fn complain(message: &str) {
         // File names and rule files are input too.
         let printable: String = line.chars().map(|c| if c.is_control() { '?' } else { c }).collect();
         // There is nowhere left to report a failure to write this.
-        let _ = writeln!(io::stderr(), "whyfail: {printable}");
+        let _ = writeln!(io::stderr(), "whyfail: {}", github::inert(&printable));
     }
 }
 

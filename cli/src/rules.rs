@@ -24,7 +24,9 @@ fn list(common: &Common) -> Result<Status> {
     let entries = catalogue.entries(common.lang());
     let width = entries.iter().map(|entry| entry.id.len()).max().unwrap_or(0);
     let text = match common.format {
-        Format::Text => entries.iter().map(|entry| format!("{:width$}  {}\n", entry.id, entry.name)).collect(),
+        Format::Text | Format::Github => {
+            entries.iter().map(|entry| format!("{:width$}  {}\n", entry.id, entry.name)).collect()
+        }
         Format::Markdown => {
             entries.iter().map(|entry| as_markdown(entry, common.lang())).collect::<Vec<_>>().join("\n")
         }
@@ -67,7 +69,7 @@ pub fn explain(id: &str, common: &Common) -> Result<Status> {
     catalogue::require_id(&catalogue, id)?;
     let entry = catalogue.entry(id, lang).context("the rule is gone")?;
     let text = match common.format {
-        Format::Text => as_text(&entry, lang, output::width(common)),
+        Format::Text | Format::Github => as_text(&entry, lang, output::width(common)),
         Format::Markdown => as_markdown(&entry, lang),
         Format::Json => serde_json::to_string_pretty(&entry)? + "\n",
     };

@@ -141,6 +141,7 @@ pub enum Format {
     Text,
     Json,
     Markdown,
+    Github,
 }
 
 /// The monitoring systems whose formats `health` can answer in.
@@ -164,6 +165,7 @@ enum Form {
     Text,
     Json,
     Markdown,
+    Github,
     #[value(hide = true)]
     Nagios,
     #[value(hide = true)]
@@ -186,6 +188,7 @@ impl Args {
             Form::Text => (Format::Text, None),
             Form::Json => (Format::Json, None),
             Form::Markdown => (Format::Markdown, None),
+            Form::Github => (Format::Github, None),
             Form::Nagios => (Format::Text, Some(Monitor::Nagios)),
             Form::Npd => (Format::Text, Some(Monitor::Npd)),
             Form::Prometheus => (Format::Text, Some(Monitor::Prometheus)),

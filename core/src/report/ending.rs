@@ -35,6 +35,10 @@ pub enum EndingKind {
 }
 
 impl EndingKind {
+    pub(super) fn is_failure(self) -> bool {
+        matches!(self, Self::Exception | Self::Error | Self::Signal)
+    }
+
     /// The line that a report puts above the ending's evidence, in lower case.
     pub fn headline(self, lang: Lang) -> &'static str {
         match self {

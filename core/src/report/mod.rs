@@ -5,6 +5,7 @@
 mod collect;
 mod ending;
 mod escape;
+pub mod github;
 mod hostlist;
 mod limit;
 pub mod markdown;

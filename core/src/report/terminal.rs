@@ -23,25 +23,10 @@ impl Report {
     /// The report for a terminal that is `width` columns wide. It always has ANSI colours, and no other control code.
     pub fn to_terminal(&self, width: usize) -> String {
         let lang = self.lang;
-        let mut page = Page { out: String::new(), lang, width: width.max(NARROWEST), gutter: 1 };
-        for finding in &self.findings {
-            let (level, style) = match finding.state {
-                State::Current => (lang.pick("error", "错误"), ERROR),
-                State::Past => (lang.pick("past", "过去"), PAST),
-            };
-            page.finding(finding, self.first_failure(finding), level, style);
-        }
+        let mut page = Page::new(lang, width);
+        self.findings.iter().for_each(|finding| page.finding(finding, self.first_failure(finding)));
         if self.findings.is_empty() {
-            let (headline, detail) = self.nothing_found();
-            page.out += &format!("{BOLD}{headline}{BOLD:#}\n");
-            if let Some(ending) = self.ending_to_show() {
-                page.evidence(&ending.evidence, BOLD);
-                page.note(lang.pick("verdict", "结论"), &detail, None);
-            } else {
-                wrap(&detail, page.width - 2).iter().for_each(|line| page.out += &format!("  {line}\n"));
-            }
-            page.steps(&self.next);
-            page.out.push('\n');
+            page.nothing_found(self);
         } else if let Some(ending) = self.ending_to_show() {
             page.headline(lang.pick("ending", "结束"), NOTE, ending.kind.headline(lang));
             page.evidence(&ending.evidence, NOTE);
@@ -57,8 +42,8 @@ impl Report {
     }
 }
 
-struct Page {
-    out: String,
+pub(super) struct Page {
+    pub out: String,
     lang: Lang,
     width: usize,
     /// Columns for line numbers.
@@ -66,8 +51,29 @@ struct Page {
 }
 
 impl Page {
-    fn finding(&mut self, finding: &Finding, first_failure: Option<String>, level: &str, style: Style) {
+    pub fn new(lang: Lang, width: usize) -> Self {
+        Self { out: String::new(), lang, width: width.max(NARROWEST), gutter: 1 }
+    }
+
+    pub fn nothing_found(&mut self, report: &Report) {
+        let (headline, detail) = report.nothing_found();
+        self.out += &format!("{BOLD}{headline}{BOLD:#}\n");
+        if let Some(ending) = report.ending_to_show() {
+            self.evidence(&ending.evidence, BOLD);
+            self.note(self.lang.pick("verdict", "结论"), &detail, None);
+        } else {
+            wrap(&detail, self.width - 2).iter().for_each(|line| self.out += &format!("  {line}\n"));
+        }
+        self.steps(&report.next);
+        self.out.push('\n');
+    }
+
+    pub fn finding(&mut self, finding: &Finding, first_failure: Option<String>) {
         let lang = self.lang;
+        let (level, style) = match finding.state {
+            State::Current => (lang.pick("error", "错误"), ERROR),
+            State::Past => (lang.pick("past", "过去"), PAST),
+        };
         self.headline(&format!("{level}[{}]", finding.id), style, &finding.title);
         self.evidence(&finding.evidence, style);
         let tags = finding.tags(lang).join(lang.pick("; ", "；"));
@@ -85,7 +91,7 @@ impl Page {
         self.advice(finding);
     }
 
-    fn notice(&mut self, notice: &Finding) {
+    pub fn notice(&mut self, notice: &Finding) {
         self.headline(&format!("{}[{}]", self.lang.pick("note", "提示"), notice.id), NOTE, &notice.title);
         self.evidence(&notice.evidence[..notice.evidence.len().min(1)], NOTE);
         self.note(self.lang.pick("why", "说明"), &notice.explanation, None);

@@ -3,6 +3,11 @@
 use std::io::{self, Cursor, ErrorKind, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
+use anyhow::{Context, Result, ensure};
+
+/// Several times the largest environments; a whole disk is refused rather than walked.
+const MAX_ENTRIES: usize = 1_000_000;
+
 /// An open file.
 pub trait ReadSeek: Read + Seek {}
 impl<T: Read + Seek> ReadSeek for T {}
@@ -45,7 +50,7 @@ pub trait FileSystem {
         false
     }
 
-    /// Returns room for one unpacked member of a wheel. By default, it is in memory.
+    /// Returns room for one unpacked member of an archive. By default, it is in memory.
     fn scratch(&self) -> Box<dyn Scratch> {
         Box::new(Cursor::new(Vec::new()))
     }
@@ -108,6 +113,43 @@ impl dyn FileSystem + '_ {
     /// The paths in a folder, or none if it cannot be read.
     pub(crate) fn list(&self, folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
         self.read_dir(folder).into_iter().flatten().map(|entry| entry.path)
+    }
+
+    /// The wanted entries under a folder, in order. Links to folders are not followed, and the folders that cannot be
+    /// read are added to `closed`.
+    pub(crate) fn walk(
+        &self,
+        root: &Path,
+        is_wanted: &dyn Fn(&DirEntry) -> bool,
+        closed: &mut Vec<PathBuf>,
+    ) -> Result<Vec<PathBuf>> {
+        let is_skipped = |entry: &DirEntry| ["__pycache__", ".git"].iter().any(|name| entry.path.ends_with(name));
+        let (mut folders, mut found, mut count) = (vec![root.to_owned()], Vec::new(), 0);
+        while let Some(folder) = folders.pop() {
+            let entries = match self.read_dir(&folder) {
+                Err(_) if folder != root => {
+                    closed.push(folder);
+                    continue;
+                }
+                Err(_) if !self.is_dir(root) => continue,
+                entries => entries.with_context(|| format!("cannot read {}", root.display()))?,
+            };
+            for entry in entries.filter(|entry| !is_skipped(entry)) {
+                count += 1;
+                ensure!(
+                    count < MAX_ENTRIES,
+                    "{} holds over {MAX_ENTRIES} entries; name a smaller folder",
+                    root.display()
+                );
+                if entry.kind == FileKind::Folder {
+                    folders.push(entry.path);
+                } else if is_wanted(&entry) {
+                    found.push(entry.path);
+                }
+            }
+        }
+        found.sort();
+        Ok(found)
     }
 
     pub(crate) fn read_text(&self, path: &Path) -> io::Result<String> {

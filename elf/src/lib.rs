@@ -20,6 +20,7 @@
 #![warn(missing_docs)]
 #![forbid(unsafe_code)]
 
+mod archive;
 mod check;
 mod format;
 mod fs;
@@ -32,6 +33,7 @@ mod paths;
 pub mod python;
 mod unwind;
 
+pub use archive::{Container, ElfListing, elf_files};
 pub use check::{FailedProcess, OnDamage, Postmortem, Remedy, Resolution, Resolver, Summary, interpreter_of};
 pub use format::Damage;
 pub use fs::{DirEntry, FileKind, FileSystem, Metadata, ReadSeek, Scratch};

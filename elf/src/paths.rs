@@ -28,6 +28,32 @@ pub fn without_dots(path: &Path) -> PathBuf {
     plain
 }
 
+/// Follows the links in an absolute path, in a tree whose links `read_link` gives. None for a loop, or for a path that
+/// climbs out of the tree.
+pub fn follow_links(path: &Path, read_link: &mut dyn FnMut(&Path) -> Option<PathBuf>) -> Option<PathBuf> {
+    /// As in Linux.
+    const MAX_LINKS: usize = 40;
+    let (mut real, mut rest, mut links) = (PathBuf::from("/"), path.to_owned(), 0);
+    loop {
+        let mut steps = rest.components();
+        let mut next = PathBuf::new();
+        match steps.next() {
+            None => return Some(real),
+            Some(Component::CurDir) => {}
+            Some(Component::ParentDir) => real.pop().then_some(())?,
+            Some(step) => {
+                real.push(step);
+                if let Some(target) = read_link(&real) {
+                    links += 1;
+                    (links <= MAX_LINKS && real.pop()).then_some(())?;
+                    next = target;
+                }
+            }
+        }
+        rest = next.join(steps.as_path());
+    }
+}
+
 pub fn name_of(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }

@@ -12,8 +12,8 @@ use rustix::process::{getgid, getuid};
 use tempfile::SpooledTempFile;
 use whyfail_elf::{DirEntry, Environment, FileKind, FileSystem, Metadata, ReadSeek, Scratch};
 
-/// A larger member of a wheel goes to a nameless temporary file while it is read.
-const IN_MEMORY_BYTES: usize = 256 << 20;
+/// A larger member of an archive goes to a nameless temporary file while it is read.
+const IN_MEMORY_BYTES: usize = 64 << 20;
 
 const SET_USER_ID: u32 = 0o4000;
 /// The bit counts only if the group may execute the file.

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use whyfail_core::cure::{Installer, normalised_name};
+use whyfail_elf::python::dist_info;
 
 use crate::probe::read::{entries, name_of, value};
 
@@ -14,9 +15,12 @@ pub(crate) type Inventory = BTreeMap<String, String>;
 /// The first folder that has a package counts, as in Python's own search.
 pub(crate) fn python(folders: &[PathBuf]) -> Inventory {
     let package = |entry: PathBuf| {
-        let name = name_of(&entry);
-        let mut parts = name.strip_suffix(".dist-info").or_else(|| name.strip_suffix(".egg-info"))?.split('-');
-        Some((normalised_name(parts.next()?), parts.next().unwrap_or_default().to_owned()))
+        // `NAME[-VERSION[-PYTHON]].egg-info`
+        let egg = || {
+            let mut parts = name_of(&entry).strip_suffix(".egg-info")?.split('-');
+            Some((parts.next()?, parts.next().unwrap_or_default()))
+        };
+        dist_info(name_of(&entry)).or_else(egg).map(|(name, version)| (normalised_name(name), version.to_owned()))
     };
     folders.iter().rev().flat_map(entries).filter_map(package).collect()
 }

@@ -43,9 +43,9 @@ fn what_working_packages_do_is_no_finding() {
            extension $site/addon/_unnamed.abi3.so "$calls"
 
            # Plug-ins that lack their libraries, and variants for other machines.
-           library build/libmpi.so.40 ''
-           library $site/mesh/libtransport.so '' build/libmpi.so.40
-           extension $site/mesh/_parallel.abi3.so '' build/libmpi.so.40
+           library build/libmpi.so.99 ''
+           library $site/mesh/libtransport.so '' build/libmpi.so.99
+           extension $site/mesh/_parallel.abi3.so '' build/libmpi.so.99
            extension $site/mesh/_core.cpython-35m-x86_64-linux-gnu.so 'void PyGone(void); void f(void) { PyGone(); }'
            library $site/mesh/libarm.so ''; retarget $site/mesh/libarm.so
            echo 'INPUT(libshape.so.1)' >$site/base/lib/libshape.so
@@ -53,13 +53,13 @@ fn what_working_packages_do_is_no_finding() {
            env/bin/python -c 'import mesh, base, addon._named, addon._unnamed'"#,
     );
     let summary = site.expect_clear("./whyfail check env");
-    assert!(summary.contains("look optional") && summary.contains("`libtransport.so` (libmpi.so.40)"), "{summary}");
+    assert!(summary.contains("look optional") && summary.contains("`libtransport.so` (libmpi.so.99)"), "{summary}");
     assert!(summary.contains("if a package opens them first: `libshape.so.1`"), "{summary}");
     site.expect_clear("./whyfail check env/lib/*/site-packages/addon/_named.abi3.so env/lib/*/site-packages/addon");
     site.expect(
         "./whyfail check env/lib/*/site-packages/mesh/_parallel.abi3.so",
         "loader.library-not-found",
-        &["libmpi.so.40"],
+        &["libmpi.so.99"],
     );
 }
 
@@ -88,8 +88,8 @@ fn a_missing_library_counts_where_the_module_is_needed() {
 fn a_real_fault_does_not_bring_the_optional_ones_with_it() {
     needs!("python3");
     let site = environment(
-        r#"library build/libmpi.so.40 ''
-           library $site/storage/libfile.so ''; library $site/storage/libfile_mpi.so '' build/libmpi.so.40
+        r#"library build/libmpi.so.99 ''
+           library $site/storage/libfile.so ''; library $site/storage/libfile_mpi.so '' build/libmpi.so.99
            extension $site/mesh/_core.abi3.so "$calls" build/libshape.so.1 $site/storage/libfile.so
            extension $site/mesh/_parallel.abi3.so "$calls" build/lib{shape.so.1,mpi.so.40}"#,
     );

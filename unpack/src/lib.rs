@@ -11,6 +11,7 @@
 #![warn(missing_docs)]
 
 mod budget;
+mod tarball;
 mod xz;
 mod zip;
 mod zstd;
@@ -20,11 +21,9 @@ use std::io::{self, BufRead, BufReader, Read};
 
 use budget::Budget;
 pub use budget::Limits;
-use whyfail_core::input::{Abilities, Content, Handling, Packing, Provenance, decide, decode};
-
-const BUFFER_BYTES: usize = 64 * 1024;
-
-const TAR_BLOCK_BYTES: u64 = 512;
+use tarball::BUFFER_BYTES;
+pub use tarball::{Node, tarball};
+use whyfail_core::input::{Abilities, Content, Handling, Packing, Provenance, decide};
 
 /// A compressed file that is not read is still checked this far, since damage can make a log look like something else.
 const UNREAD_BYTES_CHECKED: u64 = 64 << 20;
@@ -132,14 +131,15 @@ impl Walk<'_, '_> {
             self.open(&format!("{name}/{path}"), content, Within { archive: true, ..within });
             budget.check()
         };
-        let decoder: Box<dyn Read> = match format {
-            Packing::Tar => return tar_members(input, budget, &mut member),
+        let decoder = match format {
+            Packing::Tar => {
+                return tarball::nodes(input, budget, &mut |path, node| match node {
+                    Node::File { content, .. } => member(path, content),
+                    _ => Ok(()),
+                });
+            }
             Packing::Zip => return zip::members(input, budget, &mut member),
-            Packing::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(input)),
-            Packing::Bzip2 => Box::new(bzip2::bufread::MultiBzDecoder::new(input)),
-            Packing::Xz => Box::new(xz::XzReader::new(input)),
-            Packing::Zstd => Box::new(zstd::ZstdReader::new(input)),
-            _ => unreachable!("`decide` chooses among FORMATS"),
+            _ => tarball::decoder(format, input).expect("`decide` chooses among FORMATS"),
         };
         let (mut content, known) = (budget.unpacked(decoder), self.problems.len());
         self.open(name, &mut content, within);
@@ -151,27 +151,6 @@ impl Walk<'_, '_> {
 }
 
 type Member<'m> = dyn FnMut(&str, &mut dyn Read) -> io::Result<()> + 'm;
-
-fn tar_members(input: &mut dyn BufRead, budget: &Budget, member: &mut Member) -> io::Result<()> {
-    let mut archive = tar::Archive::new(input.take(u64::MAX));
-    // The mark at the end may be followed by another archive, and by the checksum of the compression.
-    archive.set_ignore_zeros(true);
-    let mut end_of_members = 0;
-    for entry in archive.entries()? {
-        let mut entry = entry?;
-        let (path, kind) = (decode(&entry.path_bytes()), entry.header().entry_type());
-        let stored = if kind.is_gnu_sparse() { entry.header().entry_size()? } else { entry.size() };
-        end_of_members = entry.raw_file_position().saturating_add(stored);
-        if kind.is_file() || kind.is_contiguous() {
-            member(&path, &mut entry)?;
-        } else if kind.is_gnu_sparse() {
-            member(&path, &mut budget.unpacked(entry))?;
-        }
-    }
-    let length = u64::MAX - archive.into_inner().limit();
-    let has_end = length.saturating_sub(end_of_members) >= TAR_BLOCK_BYTES;
-    if has_end { Ok(()) } else { Err(io::Error::other("the mark at the archive's end is missing")) }
-}
 
 fn unsupported(reason: &str) -> io::Error {
     io::Error::new(io::ErrorKind::Unsupported, reason)

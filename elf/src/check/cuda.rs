@@ -9,6 +9,7 @@ use crate::fs::FileSystem;
 use crate::loader::fault::{Fault, Part};
 use crate::loader::process::{Content, Object, Process};
 use crate::paths::name_of;
+use crate::python::dist_info;
 
 /// Each product, and how the names of its parts start.
 const PRODUCTS: &[(&str, &str)] = &[("cuDNN", "libcudnn"), ("cuBLAS", "libcublas")];
@@ -104,7 +105,7 @@ fn wheel_release(fs: &dyn FileSystem, path: &Path) -> Option<Version> {
     let site = path.ancestors().nth(3).filter(|folder| folder.ends_with("nvidia"))?.parent()?;
     fs.list(site).find_map(|entry| {
         let name = name_of(&entry);
-        let (_, release) = name.strip_prefix("nvidia_cublas")?.strip_suffix(".dist-info")?.split_once('-')?;
+        let (_, release) = dist_info(&name).filter(|(package, _)| package.starts_with("nvidia_cublas"))?;
         Version::find(release).filter(|release| Some(release.major()) == major_of(path))
     })
 }

@@ -3,18 +3,18 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use whyfail_core::Version;
 use whyfail_core::library::{is_library_file, stem};
 
+use super::deb::Deb;
 use crate::format::Elf;
 use crate::fs::{DirEntry, FileKind};
 use crate::loader::files::Files;
 use crate::loader::process::Surroundings;
 use crate::paths::{name_of, without_dots};
+use crate::python::dist_info;
 
-/// Several times the largest environments; a whole disk is refused rather than walked.
-const MAX_ENTRIES: usize = 1_000_000;
 const SITE_FOLDERS: &[&str] = &["site-packages", "dist-packages"];
 
 /// Prefixes of library names, each with the prefixes of the packages that install such libraries.
@@ -43,6 +43,8 @@ pub struct Install<'a> {
     pub requires: Vec<String>,
     /// The names of the libraries that the installer wrote, whether or not they are still there.
     pub recorded: BTreeSet<String>,
+    /// Set if the files are those of a Debian package.
+    pub deb: Option<Deb>,
     libraries: Vec<PathBuf>,
     owners: HashMap<PathBuf, String>,
 }
@@ -57,6 +59,7 @@ impl<'a> Install<'a> {
             is_python: false,
             requires: Vec::new(),
             recorded: BTreeSet::new(),
+            deb: None,
             libraries: Vec::new(),
             owners: HashMap::new(),
         }
@@ -156,10 +159,7 @@ impl<'a> Install<'a> {
         let (fs, mut owners) = (self.files.fs, HashMap::new());
         for folder in fs.list(root) {
             let full_name = name_of(&folder);
-            let Some((name, version)) = full_name.strip_suffix(".dist-info").and_then(|name| name.split_once('-'))
-            else {
-                continue;
-            };
+            let Some((name, version)) = dist_info(&full_name) else { continue };
             let read = |file| fs.read_text(&folder.join(file)).unwrap_or_default();
             let (name, record, wheel) = (package_name(name), read("RECORD"), read("WHEEL"));
             let paths = record.lines().filter(|row| row.contains(".so")).filter_map(|row| row.split(',').next());
@@ -207,6 +207,7 @@ impl Surroundings for Install<'_> {
                 || word.len() >= 3 && package.contains(&word)
         };
         !self.recorded.contains(name) && !comes_with_driver(name) && self.requires.iter().any(brings)
+            || self.deb.as_ref().is_some_and(|deb| deb.expects(name))
     }
 }
 
@@ -246,32 +247,8 @@ fn walk(files: &Files, root: &Path, with_programs: bool) -> Result<Vec<PathBuf>>
     walk_for(files, root, &is_wanted)
 }
 
-/// Links to folders are not followed.
 fn walk_for(files: &Files, root: &Path, is_wanted: &dyn Fn(&DirEntry) -> bool) -> Result<Vec<PathBuf>> {
-    let fs = files.fs;
-    let is_skipped = |entry: &DirEntry| ["__pycache__", ".git"].iter().any(|name| entry.path.ends_with(name));
-    let (mut folders, mut found, mut count) = (vec![root.to_owned()], Vec::new(), 0);
-    while let Some(folder) = folders.pop() {
-        let entries = match fs.read_dir(&folder) {
-            Err(_) if folder != root => {
-                files.closed.borrow_mut().push(folder);
-                continue;
-            }
-            Err(_) if !fs.is_dir(root) => continue,
-            entries => entries.with_context(|| format!("cannot read {}", root.display()))?,
-        };
-        for entry in entries.filter(|entry| !is_skipped(entry)) {
-            count += 1;
-            ensure!(count < MAX_ENTRIES, "{} holds over {MAX_ENTRIES} entries; name a smaller folder", root.display());
-            if entry.kind == FileKind::Folder {
-                folders.push(entry.path);
-            } else if is_wanted(&entry) {
-                found.push(entry.path);
-            }
-        }
-    }
-    found.sort();
-    Ok(found)
+    files.fs.walk(root, is_wanted, &mut files.closed.borrow_mut())
 }
 
 /// The top-level Python package that holds a path.

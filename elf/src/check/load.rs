@@ -110,8 +110,10 @@ impl<'a> LoadContext<'a> {
         };
         let mut search = Search::new(self.system, self.files, loader, binary.elf.arch);
         search.carried = Some(self.carried);
+        search.overlay = self.install.deb.as_ref().map(|deb| &deb.overlay);
         let mut process = python.cloned().unwrap_or_else(|| Process::new(search));
         if role == Role::Program {
+            process.surroundings = self.install.deb.as_ref().map(|deb| deb as _);
             // The kernel tells the loader the program's real path, and `$ORIGIN` follows that.
             process.start(Some((&self.files.fs.canonicalize(path).unwrap_or_else(|_| path.to_owned()), binary)));
             return Ok((process, 0));

@@ -1,8 +1,9 @@
-//! Judges what a user names: one file, a wheel, a Python environment or a folder.
+//! Judges what a user names: one file, an archive, a Python environment or a folder.
 
 mod beside;
 mod copies;
 mod cuda;
+mod deb;
 mod install;
 mod load;
 mod postmortem;

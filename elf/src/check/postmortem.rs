@@ -9,6 +9,7 @@ use super::install::Install;
 use super::load::LoadContext;
 use super::survey::Verdict;
 use super::{beside, render};
+use crate::archive::Container;
 use crate::format::{Damage, Depth};
 use crate::fs::FileSystem;
 use crate::loader::fault::Fault;
@@ -105,7 +106,7 @@ impl<'a> Postmortem<'a> {
         self.within(&self.files, &self.variables(), file, |context| {
             let mut outcome = context.load(file);
             outcome.faults = faults;
-            render::text(context, file, &[Verdict { outcome, package: "", counts: true }])
+            render::text(context, file, Container::File, &[Verdict { outcome, package: "", counts: true }])
         })
     }
 

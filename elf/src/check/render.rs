@@ -9,6 +9,7 @@ use super::install::top_package;
 use super::load::{LoadContext, LoadResult, Role};
 use super::survey::Verdict;
 use super::{beside, copies, cuda};
+use crate::archive::Container;
 use crate::loader::fault::Fault;
 use crate::loader::process::{Content, Object, Process};
 use crate::loader::search::Via;
@@ -17,7 +18,7 @@ use crate::paths::{name_of, printable};
 /// Deeper libraries are not indented further.
 const MAX_INDENT: usize = 16;
 
-pub fn text(context: &LoadContext, target: &Path, verdicts: &[Verdict]) -> String {
+pub fn text(context: &LoadContext, target: &Path, container: Container, verdicts: &[Verdict]) -> String {
     let system = context.system;
     let mut lines =
         vec![format!("whyfail worked out from the files how {} would load; nothing was run", quoted(target))];
@@ -32,9 +33,14 @@ pub fn text(context: &LoadContext, target: &Path, verdicts: &[Verdict]) -> Strin
     let mut notes: Vec<String> = faults.iter().flat_map(|fault| fault.lines()).collect();
     notes.extend(counted.iter().flat_map(|verdict| search_notes(&verdict.outcome)));
     if let Some(local) = system.local() {
-        notes.extend(beside::copies(context.files, target, &faults).iter().map(|path| beside::line(path)));
-        notes.extend(beside::unlinked(context.files, target, &faults));
-        let copies = copies::find(context.files, &local.environment, target, &faults);
+        let mut copies = copies::find(context.files, &local.environment, target, &faults);
+        // No search path or link can lead into an archive.
+        if container.is_archive() {
+            copies.retain(|path| !path.starts_with(target));
+        } else {
+            notes.extend(beside::copies(context.files, target, &faults).iter().map(|path| beside::line(path)));
+            notes.extend(beside::unlinked(context.files, target, &faults));
+        }
         notes.extend(copies.iter().map(|path| copy_note(path)));
     }
     notes.extend(gpu_notes(&counted));

@@ -5,18 +5,21 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use whyfail_core::library::is_library_file;
 
+use super::deb::Deb;
 use super::install::{Install, is_addon};
 use super::load::{LoadContext, LoadResult, Role};
 use super::summary::Summary;
 use super::survey::{Verdict, start_python, survey};
 use super::{render, wheel};
+use crate::archive::{Container, Unpacked};
 use crate::format::{Damage, Depth, SCRIPT};
-use crate::fs::{FileKind, FileSystem};
+use crate::fs::FileSystem;
 use crate::loader::fault::Fault;
 use crate::loader::files::{Files, Refusal};
 use crate::loader::link::Linker;
 use crate::loader::system::System;
 use crate::paths::{name_of, tidy};
+use crate::python::WheelName;
 
 /// What to do if the named file itself is damaged.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -51,39 +54,63 @@ impl<'a> Resolver<'a> {
         Self { files: Files::new(fs, Depth::Everything), system }
     }
 
-    /// Resolves a program, library, wheel, Python environment or other folder.
+    /// Resolves a program, library, wheel, tarball, Debian package, Python environment or other folder.
     ///
     /// It fails if the path cannot be read, or is none of these.
     pub fn resolve(&self, path: &Path, on_damage: OnDamage) -> Result<Resolution> {
-        resolve(&self.system, &self.files, path, on_damage)
+        let resolved = || {
+            let (fs, system) = (self.files.fs, &self.system);
+            let container = Container::of(fs, path)?;
+            let target = match container {
+                Container::Folder => fs.canonicalize(path)?,
+                _ => tidy(fs, &fs.absolute(path)?),
+            };
+            // A download of a library may have given an archive instead.
+            if !container.is_archive() || is_library_file(&name_of(path)) {
+                let container = if container.is_archive() { Container::File } else { container };
+                return resolve(system, &self.files, &install(&self.files, &target, on_damage)?, &target, container);
+            }
+            let unpacked = Unpacked::read(fs, &target, container)?;
+            let files = unpacked.files();
+            let mut install = match container {
+                Container::Wheel => wheel::install(&files, &target, &unpacked.requires)?,
+                _ => Install::folder(&files, &target)?,
+            };
+            if container == Container::Deb {
+                install.deb = Some(Deb::new(&unpacked, &target, &unpacked.requires, install.libraries()));
+            }
+            resolve(system, &files, &install, &target, container)
+        };
+        resolved().with_context(|| format!("cannot check {}", path.display()))
     }
 }
 
-fn resolve(system: &System, files: &Files, path: &Path, on_damage: OnDamage) -> Result<Resolution> {
-    let fs = files.fs;
-    let cannot = || format!("cannot check {}", path.display());
-    let is_folder = fs.metadata(path).with_context(cannot)?.kind == FileKind::Folder;
-    let target = if is_folder { fs.canonicalize(path) } else { fs.absolute(path).map(|path| tidy(fs, &path)) }?;
-    let is_wheel = fs.is_file(&target) && name_of(&target).ends_with(".whl");
-    let install = install(files, &target, is_wheel, on_damage).with_context(cannot)?;
-    let carried = if is_folder { &target } else { target.parent().unwrap_or(&target) };
-    let mut context =
-        LoadContext { system, files, install: &install, carried, python: None, linker: Linker::default() };
+fn resolve(
+    system: &System,
+    files: &Files,
+    install: &Install,
+    target: &Path,
+    container: Container,
+) -> Result<Resolution> {
+    let is_wheel = container == Container::Wheel;
+    let carried = if container == Container::File { target.parent().unwrap_or(target) } else { target };
+    let mut context = LoadContext { system, files, install, carried, python: None, linker: Linker::default() };
 
     let mut verdicts = Vec::from_iter(start_python(&mut context));
-    if is_folder || is_wheel {
-        verdicts.extend(survey(&context, &target, is_wheel || !install.is_python || system.local().is_none()));
-        ensure!(is_wheel || !verdicts.is_empty(), "{}: it holds no program or library", cannot());
+    if container != Container::File {
+        verdicts.extend(survey(&context, target, is_wheel || !install.is_python || system.local().is_none()));
+        ensure!(is_wheel || !verdicts.is_empty(), "it holds no program or library");
     } else {
         verdicts.retain(|python| !python.outcome.faults.is_empty());
-        verdicts.push(Verdict { outcome: context.load(&target), package: "", counts: true });
+        verdicts.push(Verdict { outcome: context.load(target), package: "", counts: true });
     }
-    let tag = wheel::tagged_glibc(&name_of(&target))
+    let tag = WheelName::parse(&name_of(target))
+        .and_then(|name| name.glibc())
         .filter(|glibc| is_wheel && system.glibc_is_at_least(glibc) == Some(false));
     verdicts.extend(tag.map(|glibc| {
-        let faults = vec![Fault::Tagged { wheel: target.clone(), glibc }];
+        let faults = vec![Fault::Tagged { wheel: target.to_owned(), glibc }];
         let outcome = LoadResult {
-            path: target.clone(),
+            path: target.to_owned(),
             role: Role::Library,
             process: None,
             first: 0,
@@ -97,13 +124,10 @@ fn resolve(system: &System, files: &Files, path: &Path, on_damage: OnDamage) -> 
     summary.closed.extend(files.closed.take().iter().map(|folder| format!("`{}`", folder.display())));
     let counted = verdicts.iter().filter(|verdict| verdict.counts);
     let faults = counted.flat_map(|verdict| verdict.outcome.faults.clone()).collect();
-    Ok(Resolution { text: render::text(&context, &target, &verdicts), faults, summary })
+    Ok(Resolution { text: render::text(&context, target, container, &verdicts), faults, summary })
 }
 
-fn install<'a>(files: &'a Files<'a>, target: &Path, is_wheel: bool, on_damage: OnDamage) -> Result<Install<'a>> {
-    if is_wheel {
-        return wheel::read(files, target);
-    }
+fn install<'a>(files: &'a Files<'a>, target: &Path, on_damage: OnDamage) -> Result<Install<'a>> {
     if files.fs.is_dir(target) {
         return Install::around(files, target)?.map_or_else(|| Install::folder(files, target), Ok);
     }
@@ -117,7 +141,7 @@ fn install<'a>(files: &'a Files<'a>, target: &Path, is_wheel: bool, on_damage: O
             bail!("it is a script; name its interpreter, or the environment that it runs in")
         }
         Err(Refusal::Damaged(damage @ Damage::Other(_))) => {
-            bail!("it is {damage}, not a Linux program, library or wheel")
+            bail!("it is {damage}, not a Linux program, library or wheel, a tarball or a .deb")
         }
         Err(Refusal::Damaged(damage)) => bail!("the ELF file is {damage}"),
         Err(Refusal::Denied | Refusal::Absent) => bail!("this user may not read it"),

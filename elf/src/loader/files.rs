@@ -1,14 +1,13 @@
-//! Opens each file once, in the file system or inside a wheel.
+//! Opens each file once.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use crate::format::{self, Damage, Depth, Elf};
 use crate::fs::{FileKind, FileSystem};
-use crate::paths::without_dots;
 
 pub struct Binary {
     pub elf: Elf,
@@ -31,32 +30,21 @@ pub struct Files<'a> {
     by_path: RefCell<HashMap<PathBuf, Opened>>,
     /// The loader, too, knows a file under a second name by its device and inode.
     by_identity: RefCell<HashMap<(u64, u64), Opened>>,
-    /// Each wheel's members, under paths that treat the wheel as a folder.
-    wheels: RefCell<HashMap<PathBuf, BTreeMap<PathBuf, Opened>>>,
     /// What a search of folders could not look into.
     pub closed: RefCell<Vec<PathBuf>>,
 }
 
 impl<'a> Files<'a> {
     pub fn new(fs: &'a dyn FileSystem, depth: Depth) -> Self {
-        Self {
-            fs,
-            depth,
-            by_path: RefCell::default(),
-            by_identity: RefCell::default(),
-            wheels: RefCell::default(),
-            closed: RefCell::default(),
-        }
+        Self { fs, depth, by_path: RefCell::default(), by_identity: RefCell::default(), closed: RefCell::default() }
     }
 
-    pub fn mount(&self, wheel: &Path, members: BTreeMap<PathBuf, Opened>) {
-        self.wheels.borrow_mut().insert(wheel.to_owned(), members);
+    /// Takes in a file that was parsed before, as an archive's members are.
+    pub fn remember(&self, identity: (u64, u64), opened: Opened) {
+        self.by_identity.borrow_mut().insert(identity, opened);
     }
 
     pub fn open(&self, path: &Path) -> Opened {
-        if let Some((_, members)) = self.wheels.borrow().iter().find(|(wheel, _)| path.starts_with(wheel)) {
-            return members.get(&without_dots(path)).cloned().unwrap_or(Err(Refusal::Absent));
-        }
         if let Some(known) = self.by_path.borrow().get(path) {
             return known.clone();
         }

@@ -47,6 +47,13 @@ pub struct Requester<'a> {
     pub dynamic: &'a Dynamic,
 }
 
+/// Files that would be installed over the system's own, as a Debian package's are.
+pub struct Overlay {
+    pub root: PathBuf,
+    /// Those of its folders whose libraries would enter the loader's cache.
+    pub folders: Vec<PathBuf>,
+}
+
 #[derive(Clone)]
 pub struct Search<'a> {
     pub system: &'a System,
@@ -57,12 +64,13 @@ pub struct Search<'a> {
     pub privileged: Option<PathBuf>,
     /// The folder that would be carried to another machine; other absolute search paths mean nothing there.
     pub carried: Option<&'a Path>,
+    pub overlay: Option<&'a Overlay>,
     subfolders: Rc<RefCell<HashMap<PathBuf, Vec<PathBuf>>>>,
 }
 
 impl<'a> Search<'a> {
     pub fn new(system: &'a System, files: &'a Files<'a>, loader: Rc<Loader>, arch: &'a str) -> Self {
-        Self { system, files, loader, arch, privileged: None, carried: None, subfolders: Rc::default() }
+        Self { system, files, loader, arch, privileged: None, carried: None, overlay: None, subfolders: Rc::default() }
     }
 
     /// `chain` starts with the file that needs the library and ends with the program.
@@ -94,6 +102,8 @@ impl<'a> Search<'a> {
             places.extend(variable);
             places.extend(chain.first().map(runpath).unwrap_or_default());
         }
+        let installed = self.overlay.iter().flat_map(|overlay| overlay.folders.iter().cloned());
+        places.extend(installed.map(|folder| Place { folder: Some(folder), via: Via::Default }));
         places.extend(system);
         places
     }
@@ -160,6 +170,8 @@ impl<'a> Search<'a> {
         if is_relocatable && self.is_privileged(owner) && !self.is_in_default_folder(&without_dots(&path)) {
             return None;
         }
+        let installed = self.overlay.and_then(|overlay| Some(overlay.root.join(path.strip_prefix("/").ok()?)));
+        let path = installed.filter(|installed| self.files.fs.exists(installed)).unwrap_or(path);
         let is_carried =
             || is_relocatable || self.carried.is_some_and(|carried| without_dots(&path).starts_with(carried));
         (self.system.local().is_some() || is_carried()).then_some(path)

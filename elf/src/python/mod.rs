@@ -2,12 +2,20 @@
 
 mod marker;
 mod requirement;
+pub(crate) mod wheel_name;
 mod wheelhouse;
 
 use pep440_rs::{Version, VersionSpecifiers};
 pub use requirement::Requirement;
+pub(crate) use wheel_name::WheelName;
 pub use wheelhouse::{PythonTarget, judge_wheels};
 use whyfail_core::cure::normalised_name;
+
+/// The name, as it is spelt there, and the release in the name of a `NAME-VERSION.dist-info` folder.
+pub fn dist_info(folder: &str) -> Option<(&str, &str)> {
+    // Old installers left hyphens in the name, but none stands in a release.
+    folder.strip_suffix(".dist-info")?.rsplit_once('-')
+}
 
 /// The header of a distribution's `METADATA` file.
 #[derive(Clone, Debug)]

@@ -25,10 +25,15 @@ impl Requirement {
     /// Reads `name[extras] (>=1,<2) ; marker`, without the extras. One that names a URL gives none.
     pub(super) fn parse(text: &str) -> Option<Self> {
         let (text, marker) = text.split_once(';').map_or((text, None), |(text, marker)| (text, Some(marker.into())));
-        let (name, rest) = text.split_at(text.find(|c| !is_name_char(c)).unwrap_or(text.len()));
+        let (name, rest) = text.split_at(Self::name_in(text).len());
         let range = rest.split_once(']').map_or(rest, |(_, range)| range).trim_matches([' ', '(', ')']);
         let range = range.parse::<VersionSpecifiers>().ok().filter(|_| !name.is_empty())?;
         Some(Self { name: normalised_name(name), range: range.to_vec(), marker })
+    }
+
+    /// The name with which a requirement starts, as it is spelt there.
+    pub(crate) fn name_in(text: &str) -> &str {
+        text.split(|c| !is_name_char(c)).next().unwrap_or_default()
     }
 
     pub(super) fn applies(&self, python: Option<&str>) -> bool {

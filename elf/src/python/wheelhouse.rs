@@ -10,6 +10,7 @@ use whyfail_core::bundle::quoted;
 use zip::ZipArchive;
 
 use super::Metadata;
+use super::wheel_name::WheelName;
 use crate::fs::FileSystem;
 use crate::paths::name_of;
 
@@ -84,10 +85,9 @@ fn metadata(fs: &dyn FileSystem, wheel: &Path) -> Option<Metadata> {
 
 /// The series that a wheel's tags name, if pip refuses them under `python`.
 fn other_series(file_name: &str, python: &str) -> Option<String> {
-    let mut fields = file_name.rsplit('-').skip(1);
-    let (abi, pythons) = (fields.next()?, fields.next()?);
+    let WheelName { pythons, abis, .. } = WheelName::parse(file_name)?;
     let running: u32 = python.strip_prefix("3.")?.parse().ok()?;
-    let minors = pythons.split('.').map(|tag| tag.strip_prefix("cp3")?.parse().ok()).collect::<Option<Vec<u32>>>()?;
-    let is_taken = minors.iter().any(|&minor| minor == running || abi == "abi3" && minor < running);
+    let minors = pythons.iter().map(|tag| tag.strip_prefix("cp3")?.parse().ok()).collect::<Option<Vec<u32>>>()?;
+    let is_taken = minors.iter().any(|&minor| minor == running || abis.contains(&"abi3") && minor < running);
     Some(format!("3.{}", minors.first()?)).filter(|_| !is_taken)
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use whyfail_core::bundle::{Outcome, quoted};
+use whyfail_elf::python::dist_info;
 
 use super::packages::environment::recorded_files;
 use super::read::{self, entries, name_of};
@@ -77,7 +78,7 @@ fn python_owner(path: &Path) -> Option<Release> {
     let packages = path.ancestors().find(|folder| name_of(folder).ends_with("-packages"))?;
     let inner = path.strip_prefix(packages).ok()?.to_str()?;
     entries(packages).into_iter().find_map(|folder| {
-        let (name, version) = name_of(&folder).strip_suffix(".dist-info")?.rsplit_once('-')?;
+        let (name, version) = dist_info(name_of(&folder))?;
         recorded_files(&folder).contains(inner).then(|| (name.replace('_', "-"), version.to_owned()))
     })
 }

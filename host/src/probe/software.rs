@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::{Access, access};
 use whyfail_core::bundle::quoted;
+use whyfail_elf::python::dist_info;
 
 use super::gather::{Probe, command};
 use super::machine::Machine;
@@ -89,7 +90,7 @@ pub fn python_packages(interpreter: Option<PathBuf>) -> Probe {
         for folder in package_folders(interpreter) {
             text += &format!("in {}:\n", quoted(&folder));
             for entry in entries(&folder) {
-                let package = name_of(&entry).strip_suffix(".dist-info").and_then(|name| name.rsplit_once('-'));
+                let package = dist_info(name_of(&entry));
                 if let Some((name, version)) = package.filter(|(name, _)| seen.insert(name.to_lowercase())) {
                     text += &format!("{}=={version}\n", name.replace('_', "-"));
                 }

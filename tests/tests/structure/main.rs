@@ -16,7 +16,7 @@ const LIBRARIES: &[&str] = &["core", "rules", "elf", "host", "unpack"];
 const ROOMS: &[(&str, &[&str])] = &[
     ("core", &[]),
     ("rules", &["core"]),
-    ("elf", &["core"]),
+    ("elf", &["core", "unpack"]),
     ("host", &["core", "elf"]),
     ("unpack", &["core"]),
     ("cli", LIBRARIES),

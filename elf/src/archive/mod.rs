@@ -1,0 +1,10 @@
+//! Wheels, tarballs and Debian packages, read as if each were unpacked into a folder of its own name.
+
+mod container;
+mod listing;
+mod members;
+mod unpacked;
+
+pub use container::Container;
+pub use listing::{ElfListing, elf_files};
+pub use unpacked::Unpacked;

@@ -56,6 +56,7 @@ mod thin;
 mod value;
 mod verbatim;
 mod version;
+mod waits;
 
 pub use analysis::{Analysis, Diagnosis, Done, Options, Task};
 pub use detect::Detail;
@@ -74,6 +75,7 @@ pub use summary::{SummaryError, is_summary};
 pub use symbol::function_name;
 pub(crate) use value::Value;
 pub use version::Version;
+pub use waits::Wait;
 
 /// What comes before an [`Analysis`]: deciding what to do with a file, and turning bytes into text.
 pub mod input {

@@ -3,6 +3,7 @@
 mod attribution;
 mod crash_clue;
 mod cudnn;
+mod hang;
 mod idle_links;
 mod isa_gap;
 mod listed_stop;
@@ -32,6 +33,8 @@ pub(crate) const COMBINERS: &[fn(&Facts) -> Vec<Fact>] = &[
     cudnn::mixed_installs,
     // Packages
     traceback::tracebacks,
+    // Hangs
+    hang::hangs,
     // Fleets
     silent_rank::silent_ranks,
     odd_host::odd_hosts,

@@ -4,7 +4,9 @@ use super::scope::Scope;
 use crate::Value;
 use crate::cpu::flags::Flags;
 use crate::facts::gpu::NvLinks;
-use crate::report::{Extension, GpuLinks, Picture};
+use crate::facts::wait::{Hang, ThreadWait};
+use crate::facts::{Kind, Place};
+use crate::report::{Extension, GpuLinks, Picture, Waiter};
 use crate::rule::PictureSpec;
 use crate::rule::expr::Expr;
 
@@ -27,6 +29,7 @@ pub(super) fn draw(spec: &PictureSpec<Expr>, scope: &Scope) -> Option<Picture> {
         }
         PictureSpec::Extensions { flags, missing } => Some(extensions(&list(flags)?, &list(missing)?)),
         PictureSpec::Links => links(scope),
+        PictureSpec::Waits => waits(scope),
     }
 }
 
@@ -60,6 +63,19 @@ fn links(scope: &Scope) -> Option<Picture> {
         }
     }
     gpus.iter().any(|gpu| gpu.links.is_empty() || gpu.links.contains(&false)).then_some(Picture::Links { gpus })
+}
+
+fn waits(scope: &Scope) -> Option<Picture> {
+    // The threads of these verdicts wait side by side, and it is unknown for whom.
+    let hang = scope.fact.as_kind::<Hang>().filter(|hang| !["all-blocked", "all-waiting"].contains(&&*hang.verdict))?;
+    let all = scope.context.facts.named(ThreadWait::NAME);
+    let waiter = |place: &Place| {
+        let at = all.binary_search_by_key(&place.position(), |fact| fact.place.position()).ok()?;
+        let ThreadWait { thread, process, program, waits, object, site, .. } = all[at].as_kind()?;
+        Some(Waiter { thread, process, program, waits: waits.word().into(), object, site })
+    };
+    let threads = std::iter::once(&scope.fact.place).chain(&scope.fact.support).map(waiter).collect::<Option<_>>()?;
+    Some(Picture::Waits { threads, cycle: hang.is_cycle })
 }
 
 #[cfg(test)]

@@ -22,6 +22,7 @@ pub mod gpu;
 pub mod loader;
 pub mod own;
 pub mod story;
+pub mod wait;
 
 use std::borrow::Cow;
 use std::fmt;
@@ -53,6 +54,8 @@ pub(crate) const SCHEMAS: &[&[Schema]] = &[
     cuda::SCHEMAS,
     // GPUs
     gpu::SCHEMAS,
+    // Hangs
+    wait::SCHEMAS,
     // Libraries
     loader::SCHEMAS,
 ];

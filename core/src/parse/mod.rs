@@ -27,6 +27,7 @@ mod registers;
 mod shell;
 mod symbol_table;
 mod version_list;
+mod waits;
 
 pub(crate) use prompt::may_be_prompt;
 
@@ -89,6 +90,8 @@ pub(crate) const PARSERS: &[LineParser] = &[
     gpu::table::PARSER,
     gpu::topology::PARSER,
     gpu::xid::PARSER,
+    // Hangs
+    waits::PARSER,
     // Libraries
     elf_header::FILE,
     elf_header::MACHINE,

@@ -102,8 +102,13 @@ pub(super) fn of_finding(finding: &mut Finding, visit: &mut Visit) {
         changes.clear();
     }
     of_steps(next, visit);
-    if let Some(Picture::Versions { of, .. }) = picture {
-        visit(Field::Prose, of);
+    match picture {
+        Some(Picture::Versions { of, .. }) => visit(Field::Prose, of),
+        Some(Picture::Waits { threads, .. }) => {
+            let names = threads.iter_mut().flat_map(|it| [&mut it.program, &mut it.object, &mut it.site]);
+            each(Field::Line, names.flatten(), visit);
+        }
+        _ => {}
     }
 }
 

@@ -21,7 +21,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use collect::what_to_collect;
 pub use ending::{Ending, EndingKind};
 pub use limit::{Limit, LimitKind};
-pub use picture::{Event, Extension, GpuLinks, Picture};
+pub use picture::{Event, Extension, GpuLinks, Picture, Waiter};
 pub use words::Heading;
 pub use wrap::wrap;
 

@@ -29,6 +29,32 @@ pub enum Picture {
         /// One for each GPU.
         gpus: Vec<GpuLinks>,
     },
+    /// Threads, each of which waits for the next.
+    #[non_exhaustive]
+    Waits {
+        /// At least one.
+        threads: Vec<Waiter>,
+        /// Whether the last waits for the first.
+        cycle: bool,
+    },
+}
+
+/// A thread in a chain of waits.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Waiter {
+    /// Its id.
+    pub thread: u64,
+    /// Its process's id.
+    pub process: Option<u32>,
+    /// Its process's name.
+    pub program: Option<String>,
+    /// The kind of wait, as the catalogue's table `waits` names it.
+    pub waits: String,
+    /// What it waits for, such as a mutex's name or a file's path.
+    pub object: Option<String>,
+    /// The function that waits.
+    pub site: Option<String>,
 }
 
 /// An instruction-set extension.

@@ -250,6 +250,7 @@ pub(crate) enum PictureSpec<E> {
     Versions { of: E, needed: E, installed: E },
     Extensions { flags: E, missing: E },
     Links,
+    Waits,
 }
 
 /// A fix or a next step.

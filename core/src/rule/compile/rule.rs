@@ -290,6 +290,7 @@ impl Compiler<'_> {
                 PictureSpec::Extensions { flags: expr(flags)?, missing: expr(missing)? }
             }
             PictureSpec::Links => PictureSpec::Links,
+            PictureSpec::Waits => PictureSpec::Waits,
         })
     }
 

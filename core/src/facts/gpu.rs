@@ -1,4 +1,4 @@
-//! Facts about NVIDIA GPUs and their driver.
+//! Facts about GPUs and their driver. They are NVIDIA's unless the name says otherwise.
 
 use super::{Field, kinds};
 use crate::{Value, Version};
@@ -87,6 +87,15 @@ kinds! {
 
     /// In `nvidia-smi topo -m`, a GPU that has `up` links to its peers where all others have `usual`.
     WeakNvLinkPaths { index: u32, up: u32, usual: u32 }
+
+    /// The errors that an AMD GPU could not correct since its driver was loaded.
+    AmdErrors {
+        index: Option<u32>,
+        pci: Option<String>,
+        /// The part of the chip, such as `umc` for its memory. A total has none.
+        block: Option<String>,
+        uncorrectable: u32,
+    }
 }
 
 /// What a reading means, whichever tool showed it.

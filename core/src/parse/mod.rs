@@ -77,6 +77,8 @@ pub(crate) const PARSERS: &[LineParser] = &[
     ending::standalone::PARSER,
     ending::traceback::PARSER,
     // GPUs
+    gpu::amd_errors::AMD_SMI,
+    gpu::amd_errors::ROCM_SMI,
     gpu::csv::PARSER,
     gpu::dcgmi::PARSER,
     gpu::driver::PARSER,

@@ -1,5 +1,6 @@
-//! The output of NVIDIA's kernel driver, `nvidia-smi` and DCGM.
+//! The output of NVIDIA's kernel driver, `nvidia-smi` and DCGM, and of AMD's monitoring tools.
 
+pub(super) mod amd_errors;
 pub(super) mod csv;
 pub(super) mod dcgmi;
 pub(super) mod driver;

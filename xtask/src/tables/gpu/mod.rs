@@ -1,6 +1,7 @@
-//! Writes the tables of Xid actions and of GPUs from copies of NVIDIA's sources. Only facts are taken, never sentences.
+//! Writes the tables of GPUs and their faults from copies of the makers' sources. Only facts are taken, never sentences.
 
 mod models;
+mod npu_faults;
 mod xids;
 
 use std::fs;
@@ -17,7 +18,8 @@ struct Table {
     rows: fn(&str) -> Result<Vec<String>>,
 }
 
-const TABLES: [Table; 5] = [xids::ACTIONS, xids::SUBCODES, xids::BITS_OF_74, xids::STEPS_OF_154, models::CAPABILITIES];
+const TABLES: [Table; 6] =
+    [xids::ACTIONS, xids::SUBCODES, xids::BITS_OF_74, xids::STEPS_OF_154, models::CAPABILITIES, npu_faults::ACTIONS];
 
 pub fn write(folder: &str) -> Result<()> {
     let mut texts = Vec::new();

@@ -22,7 +22,7 @@ const CHOICE: usize = 16 * COMPARISON;
 const NEAREST_STATEMENTS: usize = 64;
 
 /// The kind of fact, made by templates, that shows a run to use an accelerator that the rules do not cover.
-const OTHER_ACCELERATOR: &str = "OtherAccelerator";
+pub(super) const OTHER_ACCELERATOR: &str = "OtherAccelerator";
 
 /// One fact for which one of a rule's matches holds.
 pub(super) struct Hit<'a> {

@@ -8,6 +8,7 @@ mod hits;
 mod news;
 mod node;
 mod origin;
+mod other_maker;
 mod other_system;
 mod picture;
 mod query;
@@ -130,7 +131,8 @@ pub(crate) fn report(catalogue: &Catalogue, inputs: Inputs, ignore: &[String], l
     Report {
         schema: Report::SCHEMA,
         next: if findings.is_empty() {
-            other_systems.adapt_collecting(what_to_collect(&recognised, ending.as_ref(), is_relayed, lang), lang)
+            let steps = what_to_collect(&recognised, ending.as_ref(), is_relayed, lang);
+            other_systems.adapt_collecting(other_maker::adapt_collecting(&context, steps, &recognised, lang), lang)
         } else {
             Vec::new()
         },

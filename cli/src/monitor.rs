@@ -67,8 +67,10 @@ pub fn answer(monitor: Monitor, health: &Result<Health>) -> (String, u8) {
 fn summarise(health: &Health) -> String {
     match &health.report.findings[..] {
         [] if health.is_unknown() => health.unread.join("; "),
-        [] if health.has_unasked_gpu => "no current fault found in the logs, but there is no nvidia-smi".into(),
-        [] => "no current fault found".into(),
+        [] => match health.missing_tool {
+            Some(tool) => format!("no current fault found in the logs, but there is no {tool}"),
+            None => "no current fault found".into(),
+        },
         [only] => format!("{}: {}", only.id, only.title),
         [first, others @ ..] => format!("{}: {} (and {} more)", first.id, first.title, others.len()),
     }
@@ -98,7 +100,7 @@ fn metrics(health: Option<&Health>) -> String {
             vec![format!(" {}", u8::from(health.is_some_and(|health| !health.is_unknown())))],
         ),
         ("check_timestamp_seconds", "When the check ran.", vec![format!(" {}", Timestamp::now().as_second())]),
-        ("probe_success", "Whether the kernel's log, or nvidia-smi, could be read.", probes),
+        ("probe_success", "Whether the kernel's log, or the GPUs' state, could be read.", probes),
         ("findings", "The number of current faults of this node.", counts),
         ("finding", "A current fault of this node.", findings),
     ];

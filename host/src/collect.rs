@@ -73,7 +73,7 @@ fn machine_probes(machine: &Machine, known_files: Vec<PathBuf>) -> Vec<Probe> {
     logs.extend([machine.previous_boot(), machine.core_dumps()]);
     let system = [logs, machine.cpu(), machine.system(), machine.limits(), machine.environment()];
     let gpus = [machine.driver(), machine.gpu(), machine.fabric(), machine.cuda(), vec![python_packages(None)]];
-    system.into_iter().chain(gpus).flatten().collect()
+    system.into_iter().chain(gpus).chain([machine.rocm(), machine.cann()]).flatten().collect()
 }
 
 fn process_probes(pid: i32) -> Vec<Probe> {

@@ -11,7 +11,7 @@ use crate::bundle::bundle;
 use crate::diagnoser::Diagnoser;
 use crate::observer::Observer;
 use crate::probe::gather::gather_whole;
-use crate::probe::gpu::GPU_QUERY;
+use crate::probe::gpu::state_tool;
 use crate::probe::machine::Machine;
 
 /// How much a finding says against the node.
@@ -34,8 +34,10 @@ pub struct Health {
     pub sections: Vec<Section>,
     /// What should have been read and was not, or not in full; a phrase for each.
     pub unread: Vec<String>,
-    /// Whether only the logs speak for a GPU, since there is no `nvidia-smi`.
+    /// Whether only the logs speak for a GPU, since there is no [`missing_tool`](Self::missing_tool).
     pub has_unasked_gpu: bool,
+    /// The tool or file that would tell a GPU's state and is not there, such as `nvidia-smi` or `npu-smi`.
+    pub missing_tool: Option<&'static str>,
 }
 
 impl Health {
@@ -57,7 +59,7 @@ impl Health {
 
 /// Reads the node's logs, driver and GPUs, and gives up on a probe after `limit`.
 ///
-/// It fails if neither the kernel's log nor `nvidia-smi` is available, since nothing would then show a fault.
+/// It fails if neither the kernel's log nor any GPU's state is available, since nothing would then show a fault.
 pub fn examine(machine: &Machine, limit: Duration, diagnoser: &Diagnoser, observer: &dyn Observer) -> Result<Health> {
     let groups = [machine.logs_of_this_boot(None), machine.driver(), machine.gpu(), machine.fabric()];
     let mut sections = gather_whole(groups.into_iter().flatten().collect(), limit, observer);
@@ -66,14 +68,19 @@ pub fn examine(machine: &Machine, limit: Duration, diagnoser: &Diagnoser, observ
         "gpu" => !matches!(section.outcome, Outcome::Absent | Outcome::Denied),
         _ => false,
     };
-    ensure!(
-        sections.iter().any(is_informative),
-        "cannot read the kernel's log, and there is no nvidia-smi; run as root"
-    );
+    ensure!(sections.iter().any(is_informative), "cannot read the kernel's log or the state of any GPU; run as root");
 
     let mut report = diagnose(&mut sections, diagnoser);
     let has_gpu = machine.has_gpu();
-    let weigh = |finding: Finding| Some((severity(&finding, &diagnoser.catalogue, has_gpu)?, finding));
+    let weigh = |finding: Finding| {
+        // A fault of one maker's driver says little against a node that computes on another's devices.
+        let has_device = match finding.id.split('.').next() {
+            Some("rocm") => machine.has_instinct(),
+            Some("ascend") => machine.has_npu(),
+            _ => has_gpu,
+        };
+        Some((severity(&finding, &diagnoser.catalogue, has_device)?, finding))
+    };
     let mut findings: Vec<(Severity, Finding)> = report.findings.drain(..).filter_map(weigh).collect();
     findings.sort_by_key(|(severity, _)| std::cmp::Reverse(*severity));
     let severities: Vec<Severity>;
@@ -81,7 +88,8 @@ pub fn examine(machine: &Machine, limit: Duration, diagnoser: &Diagnoser, observ
     // These could mention the findings that were just left out.
     (report.notices, report.next, report.timeline, report.ending) = Default::default();
     let unread: Vec<String> = sections.iter().filter_map(|section| unread(section, has_gpu, report.lang)).collect();
-    let has_unasked_gpu = has_gpu && sections.iter().any(|it| it.source == GPU_QUERY && it.outcome == Outcome::Absent);
+    let mut absent = sections.iter().filter(|section| section.outcome == Outcome::Absent);
+    let missing_tool = absent.find_map(|section| state_tool(&section.source, has_gpu));
     if severities.is_empty() && !unread.is_empty() {
         let lang = report.lang;
         let headline = lang.pick("the node could not be checked in full", "未能完整检查本节点");
@@ -95,12 +103,13 @@ pub fn examine(machine: &Machine, limit: Duration, diagnoser: &Diagnoser, observ
             ("no current fault found", "Past events, minor ones and the faults of jobs are left out."),
             ("未发现当前故障", "已过去的事件、次要事件和作业自身的故障不计在内。"),
         );
-        let unasked = report
-            .lang
-            .pick(" There is no `nvidia-smi`, so only the logs were read.", "没有 `nvidia-smi`，因此只读取了日志。");
-        report.all_clear = Some(AllClear::new(headline, [detail, if has_unasked_gpu { unasked } else { "" }].concat()));
+        let unasked = missing_tool.map(|tool| {
+            let en = format!(" There is no `{tool}`, so only the logs were read.");
+            report.lang.pick(en, format!("没有 `{tool}`，因此只读取了日志。"))
+        });
+        report.all_clear = Some(AllClear::new(headline, detail.to_owned() + &unasked.unwrap_or_default()));
     }
-    Ok(Health { report, severities, sections, unread, has_unasked_gpu })
+    Ok(Health { report, severities, sections, unread, has_unasked_gpu: missing_tool.is_some(), missing_tool })
 }
 
 /// None if the section was read, or if a healthy node may well lack it.
@@ -111,7 +120,7 @@ fn unread(section: &Section, has_gpu: bool, lang: Lang) -> Option<String> {
         "fabric-log" => lang.pick("Fabric Manager's log", " Fabric Manager 的日志"),
         _ => &*section.source,
     };
-    let is_needed = section.name == "kernel" || has_gpu && section.source == GPU_QUERY;
+    let is_needed = section.name == "kernel" || state_tool(&section.source, has_gpu).is_some();
     let (en, zh) = match section.outcome {
         Outcome::Cut => ("was read only in part (try --since)", "只读取了一部分（可用 --since 缩小范围）"),
         Outcome::Stuck => ("did not answer in time", "没有及时响应"),

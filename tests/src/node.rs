@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::process::Command;
 
-use crate::{Scratch, whyfail};
+use crate::{Scratch, run, whyfail};
 
 pub const UUID: &str = "GPU-6a1f0c2d-3e4b-4c5d-8e6f-708192a3b4c5";
 pub const SERIAL: &str = "1324821055937";
@@ -116,6 +116,17 @@ impl Node {
     /// A search path with the stand-ins first.
     pub fn search_path(&self) -> String {
         format!("{}/bin:/usr/bin:/bin", self.0.path().display())
+    }
+
+    /// The state for Nagios and the first finding's id, such as `CRITICAL gpu.xid`.
+    pub fn verdict(&self, options: &[&str]) -> String {
+        let output = run(self.whyfail("health").args(["--format", "nagios"]).args(options), b"");
+        let line = String::from_utf8(output.stdout).unwrap();
+        match line.strip_prefix("WHYFAIL ").unwrap_or(&line).split(": ").collect::<Vec<_>>()[..] {
+            ["OK", ..] => "OK".into(),
+            [state, id, ..] => format!("{state} {id}"),
+            _ => line.clone(),
+        }
     }
 
     /// `collect` or `health` on this node, with a home folder of its own.

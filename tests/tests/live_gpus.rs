@@ -9,17 +9,6 @@ const NO_LINKS: &str = "NVML: Unable to retrieve NVLink information as all links
 const SWITCH_ERROR: &str =
     "[ERROR] [tid 2210] detected NVSwitch fatal error 20034 on fid 0 on NVSwitch pci bus id 00000000:C1:00.0";
 
-/// The state for Nagios and the first finding's id, such as `CRITICAL gpu.xid`.
-fn verdict(node: &Node, options: &[&str]) -> String {
-    let output = run(node.whyfail("health").args(["--format", "nagios"]).args(options), b"");
-    let line = String::from_utf8(output.stdout).unwrap();
-    match line.strip_prefix("WHYFAIL ").unwrap_or(&line).split(": ").collect::<Vec<_>>()[..] {
-        ["OK", ..] => "OK".into(),
-        [state, id, ..] => format!("{state} {id}"),
-        _ => line.clone(),
-    }
-}
-
 /// Each case is the end of some Xid lines, and their verdict.
 #[track_caller]
 fn assert_verdicts(cases: &[(&[&str], &str)]) {
@@ -27,7 +16,7 @@ fn assert_verdicts(cases: &[(&[&str], &str)]) {
     let found = |&(events, _): &(&[&str], &str)| {
         let lines: Vec<String> = events.iter().map(|event| format!("NVRM: Xid (PCI:0000:00:09): {event}")).collect();
         node.log(&lines.iter().map(String::as_str).collect::<Vec<_>>());
-        format!("{events:?}: {}", verdict(&node, &[]))
+        format!("{events:?}: {}", node.verdict(&[]))
     };
     let wanted: Vec<String> = cases.iter().map(|(events, verdict)| format!("{events:?}: {verdict}")).collect();
     assert_eq!(cases.iter().map(found).collect::<Vec<_>>(), wanted);
@@ -95,7 +84,7 @@ fn what_the_gpu_says_of_its_own_state_counts() {
         ("Unrepairable Memory", "Yes", "CRITICAL gpu.memory-error"),
     ] {
         node.set_values(&[(field, value)]);
-        assert_eq!(verdict(&node, &[]), wanted, "{field}: {value}");
+        assert_eq!(node.verdict(&[]), wanted, "{field}: {value}");
     }
 }
 
@@ -104,9 +93,9 @@ fn links_that_a_hypervisor_or_mig_switched_off_are_no_fault() {
     let node = Node::healthy();
     let heading = |gpu: usize| format!("GPU {gpu}: NVIDIA H100 80GB HBM3 (UUID: GPU-{gpu})\n");
     node.set_output("nvlink", &(heading(0) + NO_LINKS));
-    assert_eq!(verdict(&node, &[]), "OK");
+    assert_eq!(node.verdict(&[]), "OK");
     node.set_output("-q", &query(&[("Virtualization Mode", "None")]));
-    assert_eq!(verdict(&node, &[]), "CRITICAL fabric.access-link-failure");
+    assert_eq!(node.verdict(&[]), "CRITICAL fabric.access-link-failure");
 
     // Eight GPUs on bare metal, of which the last has no link up.
     let all_up: String = (0..18).map(|link| format!("\t Link {link}: 26.562 GB/s\n")).collect();
@@ -130,7 +119,7 @@ fn links_that_a_hypervisor_or_mig_switched_off_are_no_fault() {
                 .replace("00:09.0", &format!("1{gpu}:00.0"))
         };
         node.set_output("-q", &(0..8).map(gpu).collect::<String>());
-        assert_eq!(verdict(&node, &[]), wanted, "MIG on GPU {split}");
+        assert_eq!(node.verdict(&[]), wanted, "MIG on GPU {split}");
     }
 }
 
@@ -140,14 +129,14 @@ fn fabric_manager_is_probed_where_an_adapter_manages_the_switches() {
     let status = "○ nvidia-fabricmanager.service - NVIDIA fabric manager service\n     Active: inactive (dead)";
     node.program("systemctl", &format!("echo '{status}'; exit 3"));
     node.file("sys/class/infiniband/mlx5_0/device/vpd", "\u{2}\0ConnectX-7\0PN");
-    assert_eq!(verdict(&node, &[]), "OK");
+    assert_eq!(node.verdict(&[]), "OK");
     node.file("sys/class/infiniband/mlx5_8/device/vpd", "\u{2}\0ConnectX-7\0SMDL=SW_MNG");
-    assert_eq!(verdict(&node, &[]), "CRITICAL fabric.manager-not-running");
+    assert_eq!(node.verdict(&[]), "CRITICAL fabric.manager-not-running");
 
     node.file("proc/2210/comm", "nv-fabricmanage\n");
-    assert_eq!(verdict(&node, &[]), "OK");
+    assert_eq!(node.verdict(&[]), "OK");
     node.set_values(&[("State", "In Progress"), ("Status", "N/A")]);
-    assert_eq!(verdict(&node, &[]), "CRITICAL fabric.bad-state");
+    assert_eq!(node.verdict(&[]), "CRITICAL fabric.bad-state");
 }
 
 #[test]
@@ -160,7 +149,7 @@ fn each_line_of_fabric_managers_log_has_its_own_age() {
     for (age, wanted) in [("90 days", "OK"), ("5 minutes", "CRITICAL fabric.switch-error")] {
         let log = format!("{} {SWITCH_ERROR}\n{} [INFO] [tid 2210] heartbeat\n", stamp(age), stamp("1 minute"));
         node.file("var/log/fabricmanager.log", &log);
-        assert_eq!(verdict(&node, &["--since", "1h"]), wanted, "{age}");
+        assert_eq!(node.verdict(&["--since", "1h"]), wanted, "{age}");
     }
 }
 
@@ -170,7 +159,7 @@ fn only_a_fatal_switch_error_drains_the_node() {
     for (event, wanted) in [("10003, Fatal, unhandled interrupt", "CRITICAL"), ("10004, Non-fatal, too hot", "WARNING")]
     {
         node.log(&[&format!("nvidia-nvswitch0: SXid (PCI:0000:c1:00.0): {event}")]);
-        assert_eq!(verdict(&node, &[]), format!("{wanted} fabric.switch-error"));
+        assert_eq!(node.verdict(&[]), format!("{wanted} fabric.switch-error"));
     }
 }
 
@@ -182,8 +171,8 @@ fn an_age_limit_keeps_the_newest_lines_of_a_long_journal() {
     messages.push(FELL_OFF);
     let two_days_ago = node.0.capture("date -d '2 days ago' +%s").trim().parse().unwrap();
     node.journal_after(two_days_ago, "gpu7", &[&messages]);
-    assert_eq!(verdict(&node, &["--since", "2d"]), "CRITICAL gpu.fell-off-bus");
-    assert_eq!(verdict(&node, &["--since", "1h"]), "OK");
+    assert_eq!(node.verdict(&["--since", "2d"]), "CRITICAL gpu.fell-off-bus");
+    assert_eq!(node.verdict(&["--since", "1h"]), "OK");
 }
 
 #[test]

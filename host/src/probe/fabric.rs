@@ -40,7 +40,7 @@ impl Machine {
         let manages_switches = |adapter: &PathBuf| {
             fs::read(adapter.join("device/vpd")).is_ok_and(|data| String::from_utf8_lossy(&data).contains("SW_MNG"))
         };
-        self.nvidia_devices().iter().any(|(_, class, _)| class.starts_with(OTHER_BRIDGE))
+        self.nvidia_devices().iter().any(|device| device.class.starts_with(OTHER_BRIDGE))
             || !entries(self.path("/proc/driver/nvidia-nvswitch/devices")).is_empty()
             || self.has_gpu() && entries(self.path("/sys/class/infiniband")).iter().any(manages_switches)
     }

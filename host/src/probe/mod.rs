@@ -1,5 +1,7 @@
 //! Reads this machine's state. Probes only read, run side by side, and cannot hold each other up.
 
+mod amd;
+mod ascend;
 pub mod cgroup;
 mod fabric;
 pub mod gather;
@@ -12,6 +14,7 @@ pub mod machine;
 mod mentions;
 mod owner;
 pub mod packages;
+mod pci;
 pub mod read;
 mod recent;
 pub mod software;

@@ -93,6 +93,13 @@ pub(super) fn run(line: &str, deadline: Instant) -> Reading {
     try_to_run(line, deadline, false).unwrap_or_else(failure)
 }
 
+/// The same, and then from each of `folders`: a vendor's tools are seldom on the search path of a service.
+pub(super) fn run_installed(line: &str, folders: &[&str], deadline: Instant) -> Reading {
+    let lines = [line.to_owned()].into_iter().chain(folders.iter().map(|folder| format!("{folder}/{line}")));
+    let mut readings = lines.map(|line| run(&line, deadline));
+    readings.find(|(outcome, _)| *outcome != Outcome::Absent).unwrap_or((Outcome::Absent, String::new()))
+}
+
 /// All the entries that `journalctl` prints for `line`, which must ask for the newest first: if time runs out, it is
 /// the oldest that are missing. They are returned in the order in which they were written.
 pub(super) fn journal(line: &str, deadline: Instant) -> Reading {
@@ -111,9 +118,9 @@ fn try_to_run(line: &str, deadline: Instant, is_log: bool) -> io::Result<Reading
     let mut words = line.split(' ');
     let mut command = Command::new(words.next().unwrap_or_default());
     command.args(words).env("LC_ALL", "C").env_remove("LD_PRELOAD").env_remove("LD_DEBUG");
-    // NVIDIA's tools need `LD_LIBRARY_PATH` to find a container's driver. Other tools run without it: if a bad path
-    // broke them, their errors would be mistaken for the failure that is being diagnosed.
-    if !line.starts_with("nv") {
+    // NVIDIA's and Huawei's tools need `LD_LIBRARY_PATH` to find a container's driver. Others run without it: if a
+    // bad path broke them, their errors would be mistaken for the failure that is being diagnosed.
+    if !line.starts_with("nv") && !line.contains("npu-smi ") {
         command.env_remove("LD_LIBRARY_PATH");
     }
     let mut child = command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer).spawn()?;

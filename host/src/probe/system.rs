@@ -10,7 +10,7 @@ use super::gather::{Probe, command};
 use super::machine::Machine;
 use super::read::{lines_where, value};
 
-/// The only variables whose values are ever copied.
+/// The only variables whose values are ever copied, but for those that AMD's and Huawei's probes list.
 const VARIABLES: &[&str] = &[
     "PATH",
     "LD_LIBRARY_PATH",
@@ -60,6 +60,10 @@ impl Machine {
         ]
     }
 
+    pub(super) fn is_container(&self) -> bool {
+        CONTAINER_MARKS.iter().any(|(mark, _)| self.path(mark).exists())
+    }
+
     pub(crate) fn limits(&self) -> Vec<Probe> {
         let memory = |text| lines_where(text, |line| ["Mem", "Swap", "Commit"].iter().any(|key| line.starts_with(key)));
         let without_code = |text| {
@@ -82,13 +86,18 @@ impl Machine {
     pub(crate) fn environment(&self) -> Vec<Probe> {
         let preload = self.path("/etc/ld.so.preload");
         let read = move || {
-            let line = |name: &&str| Some(format!("{name}={}\n", variable_text(&env::var_os(name)?.to_string_lossy())));
-            let preloaded =
+            let preloaded: String =
                 value(preload).split_whitespace().map(|path| format!("always preloaded: {}\n", quoted(path))).collect();
-            Ok(VARIABLES.iter().filter_map(line).chain([preloaded]).collect())
+            Ok(variables(VARIABLES) + &preloaded)
         };
         vec![Probe::computed("environment", &format!("/etc/ld.so.preload, and {}", VARIABLES.join(" ")), read)]
     }
+}
+
+/// A line for each of these variables that is set.
+pub(super) fn variables(names: &[&str]) -> String {
+    let line = |name: &&str| Some(format!("{name}={}\n", variable_text(&env::var_os(name)?.to_string_lossy())));
+    names.iter().filter_map(line).collect()
 }
 
 /// A variable's value on one line, with the paths in it quoted.

@@ -70,6 +70,7 @@ impl Failure {
         probes.extend([machine.cpu(), machine.system(), machine.limits(), machine.environment()].into_iter().flatten());
         if uses_gpu {
             probes.extend([machine.driver(), machine.gpu(), machine.fabric(), machine.cuda()].into_iter().flatten());
+            probes.extend([machine.rocm(), machine.cann()].into_iter().flatten());
         }
         if wanted.contains(&ProbeGroup::Python) {
             probes.push(python_packages(python));

@@ -25,7 +25,7 @@ usage: cargo xtask TASK
   bench [NAME...]  time the release build: paste, logs, live, bot, page; and, only if named, check (downloads 12 GB)
   fuzz [NAME...]   fuzz text, parsers, rules, bundle, resolver and unpack, each for 300 s or for --seconds N
   catalogue        write docs/catalogue.md from the rules
-  tables KIND DIR  write the tables of `packages` or `gpus` in rules/tables/ from the copies of their sources in DIR";
+  tables KIND DIR  write the tables of one kind from the copies of their sources in DIR (see docs/tables.md)";
 
 fn main() -> Result<()> {
     std::env::set_current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/.."))?;

@@ -1,11 +1,15 @@
 //! Writes tables in `rules/tables/` from copies of their sources.
 
+mod capabilities;
+mod cpus;
 mod debian;
+mod frameworks;
 mod gpu;
 mod python;
 mod system;
 
 use std::fs;
+use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 
@@ -17,7 +21,10 @@ pub fn write(arguments: &[String]) -> Result<()> {
     match arguments {
         [kind, folder] if kind == "packages" => write_packages(folder),
         [kind, folder] if kind == "gpus" => gpu::write(folder),
-        _ => bail!("usage: cargo xtask tables packages|gpus FOLDER (see docs/package-tables.md and docs/gpus.md)"),
+        [kind, folder] if kind == "capabilities" => capabilities::write(folder),
+        [kind, folder] if kind == "frameworks" => frameworks::write(folder),
+        [kind, folder] if kind == "cpus" => cpus::write(folder),
+        _ => bail!("usage: cargo xtask tables KIND FOLDER; docs/tables.md lists the kinds and their sources"),
     }
 }
 
@@ -39,6 +46,33 @@ fn write_packages(indexes: &str) -> Result<()> {
         eprintln!("{path}: {} lines, {} kB", text.lines().count(), text.len() / 1000);
     }
     Ok(())
+}
+
+/// Writes a table: the task that wrote it, its comments and the names of its columns, and its rows.
+fn save(path: &str, kind: &str, head: &str, rows: &[String]) -> Result<()> {
+    ensure!(!rows.is_empty(), "the folder holds nothing for {path}");
+    eprintln!("{path}: {} rows", rows.len());
+    let text = format!("# Written by `cargo xtask tables {kind}`; do not edit.\n{head}\n{}\n", rows.join("\n"));
+    fs::write(path, text).with_context(|| format!("cannot write {path}"))
+}
+
+/// The name and text of each file in a folder whose name `is_wanted`.
+fn files(folder: &Path, is_wanted: impl Fn(&str) -> bool) -> Result<Vec<(String, String)>> {
+    let mut files = Vec::new();
+    for entry in fs::read_dir(folder).with_context(|| format!("cannot read {}", folder.display()))? {
+        let entry = entry?;
+        let name = entry.file_name().to_string_lossy().into_owned();
+        if is_wanted(&name) {
+            let bytes = fs::read(entry.path()).with_context(|| format!("cannot read {name}"))?;
+            files.push((name, String::from_utf8_lossy(&bytes).into_owned()));
+        }
+    }
+    Ok(files)
+}
+
+/// The leading numbers of a release, by which releases sort.
+fn numbers(release: &str) -> Vec<u32> {
+    release.split('.').map_while(|part| part.parse().ok()).collect()
 }
 
 fn curated(name: &str) -> Result<String> {

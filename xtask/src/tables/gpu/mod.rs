@@ -22,17 +22,13 @@ const TABLES: [Table; 6] =
     [xids::ACTIONS, xids::SUBCODES, xids::BITS_OF_74, xids::STEPS_OF_154, models::CAPABILITIES, npu_faults::ACTIONS];
 
 pub fn write(folder: &str) -> Result<()> {
-    let mut texts = Vec::new();
+    let mut tables = Vec::new();
     for Table { name, source, head, rows } in TABLES {
         let source = Path::new(folder).join(source);
         let text = fs::read_to_string(&source).with_context(|| format!("cannot read {}", source.display()))?;
         let rows = rows(&text).with_context(|| format!("in {}", source.display()))?;
         ensure!(!rows.is_empty(), "{} holds nothing for the table {name}", source.display());
-        eprintln!("{name}: {} rows", rows.len());
-        texts.push((
-            name,
-            format!("# Written by `cargo xtask tables gpus`; do not edit.\n{head}\n{}\n", rows.join("\n")),
-        ));
+        tables.push((format!("rules/tables/{name}.tsv"), head, rows));
     }
-    texts.into_iter().try_for_each(|(name, text)| Ok(fs::write(format!("rules/tables/{name}.tsv"), text)?))
+    tables.iter().try_for_each(|(path, head, rows)| super::save(path, "gpus", head, rows))
 }

@@ -80,13 +80,14 @@ fn the_drivers_stub() {
     assert!(!finding.to_string().contains("cuda/stubs"));
 }
 
-/// A program for CUDA 12 with machine code for `sm_80` and `sm_90a`, on a machine whose `nvidia-smi` says this.
+/// A program for CUDA 12 with machine code for `sm_80` and `sm_90a` and PTX for `compute_100f`, on a machine whose `nvidia-smi` says this.
 fn machine(driver: &str, gpu: &str) -> Site {
     let site = Site::new(
         r#"library libcudart.so.12 ''
            program app 'struct entry { short kind, version; int header; long size; int other[3], target; long name, flags, more[2]; };
-               struct { int magic; short version, header; long size; struct entry entries[2]; } code __attribute__((section(".nv_fatbin"))) =
-                   {0xba55ed50, 1, 16, 128, {{2, 257, 64, .target = 80}, {2, 257, 64, .target = 90, .flags = 1 << 20}}};
+               struct { int magic; short version, header; long size; struct entry entries[3]; } code __attribute__((section(".nv_fatbin"))) =
+                   {0xba55ed50, 1, 16, 192, {{2, 257, 64, .target = 80}, {2, 257, 64, .target = 90, .flags = 1 << 20},
+                                             {1, 257, 64, .target = 100, .flags = 1 << 21}}};
                int main(void) { return 0; }' libcudart.so.12 -Wl,-rpath,'$ORIGIN'"#,
     );
     let query = format!(
@@ -105,6 +106,8 @@ fn the_driver_and_the_gpu_are_judged_here_and_from_a_bundle() {
         ("550.54.15", "NVIDIA GeForce RTX 4090", None),
         ("550.54.15", "NVIDIA H100 80GB HBM3", None),
         ("550.54.15", "Tesla V100-SXM2-32GB", Some(("cuda.arch-unsupported", ["V100", "sm_80 sm_90a"]))),
+        ("570.86.10", "NVIDIA B200", None),
+        ("570.86.10", "NVIDIA GeForce RTX 5090", Some(("cuda.arch-unsupported", ["RTX 5090", "compute_100f"]))),
         ("470.82.01", "NVIDIA A100-SXM4-80GB", Some(("cuda.driver-too-old", ["470.82.01", "CUDA 12"]))),
     ] {
         let site = machine(driver, gpu);

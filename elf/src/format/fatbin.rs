@@ -17,11 +17,13 @@ const PTX: u64 = 1;
 const MACHINE_CODE: u64 = 2;
 /// Set for targets such as `sm_90a`, which run on that one capability.
 const ONE_CAPABILITY: u64 = 1 << 20;
+/// Set for targets such as `compute_100f`, which run on later capabilities of that family only.
+const ONE_FAMILY: u64 = 1 << 21;
 /// Far more than real libraries hold, in headers and in distinct targets.
 const MAX_READS: usize = 1 << 20;
 const HIGHEST_TARGET: u64 = 999;
 
-/// Targets as `nvcc` names them: `sm_80` and `sm_90a` for machine code, `compute_90` for PTX.
+/// Targets as `nvcc` names them: `sm_80` and `sm_90a` for machine code, `compute_90` and `compute_100f` for PTX.
 #[derive(Clone, Default)]
 pub struct GpuCode(pub BTreeSet<(u32, String)>);
 
@@ -38,7 +40,11 @@ impl GpuCode {
             if at < container_end {
                 let entry = image.bytes(at, ENTRY_HEADER).ok()?;
                 let (kind, number) = (field(&entry, 0, 2), field(&entry, 28, 4));
-                let suffix = if field(&entry, 40, 8) & ONE_CAPABILITY == 0 { "" } else { "a" };
+                let suffix = match field(&entry, 40, 8) {
+                    flags if flags & ONE_CAPABILITY != 0 => "a",
+                    flags if flags & ONE_FAMILY != 0 => "f",
+                    _ => "",
+                };
                 if matches!(kind, PTX | MACHINE_CODE) && number <= HIGHEST_TARGET {
                     let prefix = if kind == PTX { "compute" } else { "sm" };
                     targets.insert((number as u32, format!("{prefix}_{number}{suffix}")));

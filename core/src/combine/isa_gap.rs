@@ -3,7 +3,7 @@
 use super::crash_clue::signal_of;
 use super::nearby::Nearby;
 use super::signal::REPORT_LINES;
-use crate::cpu::extension::{Extension, Generation};
+use crate::cpu::extension::{Architecture, Extension, Generation};
 use crate::cpu::flags::Flags;
 use crate::cpu::model::Model;
 use crate::facts::answer::CpuFlagAnswer;
@@ -13,7 +13,7 @@ use crate::facts::{Fact, Facts, Place};
 use crate::library::is_library;
 
 /// What prebuilt code most often takes for granted.
-const USUAL_SUSPECTS: &[&str] = &["sse4_2", "avx", "avx2", "fma", "neon", "atomics"];
+const USUAL_SUSPECTS: &[&str] = &["sse4_2", "avx", "avx2", "fma", "neon", "atomics", "lsx", "lasx"];
 
 /// Flags of CPUs from Haswell on. A guest that lists one but lacks AVX2 or FMA has had them taken away.
 const LATER_FLAGS: &[&str] = &["invpcid", "adx", "avx2", "bmi2"];
@@ -72,7 +72,9 @@ impl Cpu<'_> {
         let is_listed_on_host = self.is_guest() == Some(true)
             && self.offers(extension) == Some(false)
             && self.all_answers.iter().any(|answer| answer.flag == extension.flag && answer.is_listed);
-        self.model.and_then(|model| model.has(extension)).or(is_listed_on_host.then_some(true))
+        // The flags outrank the name: a few parts have what their series lacks.
+        let by_name = self.model.and_then(|model| model.has(extension));
+        by_name.filter(|has| *has || self.offers(extension) != Some(true)).or(is_listed_on_host.then_some(true))
     }
 
     fn is_guest(&self) -> Option<bool> {
@@ -85,9 +87,11 @@ impl Cpu<'_> {
             return true;
         }
         match self.silicon_has(extension) {
-            _ if extension.is_arm() => false,
+            _ if extension.architecture() != Architecture::X86 => false,
             Some(has) => has && self.is_guest() != Some(false),
             None if self.model == Some(Model::Virtual) => true,
+            // Some parts of this series lack it, so the host may too.
+            None if matches!(self.model, Some(Model::Real(..))) => false,
             None => {
                 let is_commonplace = extension.standard.is_some_and(|from| from <= Generation::Avx2);
                 let could_be_sandy_bridge = self.lists("avx") && !LATER_FLAGS.iter().any(|flag| self.lists(flag));
@@ -132,7 +136,8 @@ impl Cpu<'_> {
         let masked =
             main.map_or(self.emulator.is_some() || self.model == Some(Model::Virtual), |main| self.hides(main));
         let is_answered = self.is_guest().is_none() && main.is_some_and(|main| self.answer(main) == Some(false));
-        let is_bare = self.is_guest() == Some(false) || self.flags.is_some_and(Flags::is_arm) || is_answered;
+        let is_x86 = self.flags.is_none_or(|flags| flags.architecture() == Architecture::X86);
+        let is_bare = self.is_guest() == Some(false) || !is_x86 || is_answered;
         let lacks = silicon_has == Some(false) || unlisted && is_bare && silicon_has.is_none();
         let is_seen_hidden = unlisted && silicon_has == Some(true) && self.is_guest() == Some(true);
         IsaGap {

@@ -14,12 +14,26 @@ pub enum Generation {
     Armv6,
     Armv80,
     Armv82,
+    Armv86,
     ArmSve,
+    ArmSve2,
+    LoongArch64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Architecture {
+    X86,
+    Arm,
+    LoongArch,
 }
 
 impl Generation {
-    pub fn is_arm(self) -> bool {
-        self >= Armv6
+    pub fn architecture(self) -> Architecture {
+        match self {
+            LoongArch64 => Architecture::LoongArch,
+            _ if self >= Armv6 => Architecture::Arm,
+            _ => Architecture::X86,
+        }
     }
 }
 
@@ -71,6 +85,7 @@ static EXTENSIONS: &[Extension] = &[
     optional("avx512_vbmi2", "AVX-512 VBMI2", Avx512),
     optional("avx512ifma", "AVX-512 IFMA", Avx512),
     optional("avx512_vnni", "AVX-512 VNNI", Avx512),
+    optional("avx512_bitalg", "AVX-512 BITALG", Avx512),
     optional("avx512_vpopcntdq", "AVX-512 VPOPCNTDQ", Avx512),
     optional("avx512_bf16", "AVX-512 BF16", Avx512),
     optional("avx512_fp16", "AVX-512 FP16", Avx512),
@@ -89,20 +104,28 @@ static EXTENSIONS: &[Extension] = &[
     optional("tbm", "TBM", Avx),
     standard("neon", "Armv7 NEON", Armv80, Armv80),
     optional("pmull", "Armv8 Crypto", Armv80),
+    optional("sm3", "SM3", Armv80),
+    optional("sm4", "SM4", Armv80),
     standard("crc32", "CRC32", Armv80, Armv82),
     standard("atomics", "LSE", Armv82, Armv82),
     standard("asimdrdm", "RDM", Armv82, Armv82),
     standard("asimdhp", "FP16", Armv82, Armv82),
+    optional("fcma", "FCMA", Armv82),
     optional("lrcpc", "RCpc", Armv82),
     optional("asimddp", "DotProd", Armv82),
     optional("asimdfhm", "FHM", Armv82),
     optional("sha3", "SHA3", Armv82),
     optional("sha512", "SHA512", Armv82),
     optional("paca", "PAuth", Armv82),
-    optional("i8mm", "I8MM", Armv82),
-    optional("bf16", "BF16", Armv82),
+    optional("i8mm", "I8MM", Armv86),
+    optional("bf16", "BF16", Armv86),
+    optional("sme", "SME", Armv86),
     optional("sve", "SVE", ArmSve),
-    optional("sme", "SME", Armv82),
+    optional("svei8mm", "SVE I8MM", ArmSve),
+    optional("svebf16", "SVE BF16", ArmSve),
+    optional("sve2", "SVE2", ArmSve2),
+    optional("lsx", "LSX", LoongArch64),
+    optional("lasx", "LASX", LoongArch64),
 ];
 
 /// Other spellings, without punctuation.
@@ -148,14 +171,15 @@ impl Extension {
     pub fn foundation(&self) -> Option<&'static str> {
         match self.first {
             Avx2 | Avx512 => Some("avx"),
-            Armv82 | ArmSve => Some("atomics"),
+            ArmSve | ArmSve2 if self.flag != "sve" => Some("sve"),
+            Armv82 | Armv86 | ArmSve => Some("atomics"),
             _ => None,
         }
     }
 
     /// The extensions that a list such as `[SSE4_2, AVX2]` names, up to the first other word.
     pub fn listed(list: &str) -> Vec<&'static Self> {
-        const FILLERS: &str = "and or cx8 cmov fxsr mmx sse sse2 lahf osxsave cmpxchg16b";
+        const FILLERS: &str = "and or cx8 cmov fxsr mmx sse sse2 lahf osxsave cmpxchg16b fp asimd";
         let list = list.to_ascii_lowercase().replace("sse 4", "sse4").replace("avx 5", "avx5");
         let mut found = Vec::new();
         let words = list.split(|c: char| !c.is_ascii_alphanumeric() && !"_.-".contains(c));
@@ -179,8 +203,12 @@ impl Extension {
             ("sse4_1", "sse41 sse4"),
             ("ssse3", "ssse3"),
             ("fma4", "fma4 bulldozer piledriver"),
+            ("sve2", "sve2"),
             ("sve", "sve armv8sve"),
             ("asimddp", "dotprod neondot"),
+            ("i8mm", "i8mm neoni8mm"),
+            ("lasx", "lasx"),
+            ("lsx", "lsx"),
         ];
         let name = name.to_ascii_lowercase();
         let mut words = name.split(|c: char| !c.is_ascii_alphanumeric());
@@ -198,8 +226,8 @@ impl Extension {
         parts.split(' ')
     }
 
-    pub fn is_arm(&self) -> bool {
-        self.first.is_arm()
+    pub fn architecture(&self) -> Architecture {
+        self.first.architecture()
     }
 }
 

@@ -4,6 +4,8 @@ pub mod arm;
 pub mod extension;
 pub mod flags;
 pub mod model;
+#[cfg(test)]
+mod real_cpus;
 pub mod x86_bytes;
 pub mod x86_text;
 
@@ -25,6 +27,20 @@ pub enum InstructionClass {
 impl InstructionClass {
     fn needing(flag: &str) -> Self {
         Extension::named(flag).map_or(Self::Ordinary, Self::Needs)
+    }
+}
+
+/// The class of a disassembled instruction of any architecture. `mnemonic` and `operands` are in lower case.
+pub fn class_of_text(mnemonic: &str, operands: &str) -> InstructionClass {
+    // LoongArch's two vector extensions each have registers of their own.
+    if operands.contains("$xr") {
+        InstructionClass::needing("lasx")
+    } else if operands.contains("$vr") {
+        InstructionClass::needing("lsx")
+    } else if arm::is_arm(mnemonic, operands) {
+        arm::class(mnemonic, operands)
+    } else {
+        x86_text::class(mnemonic, operands)
     }
 }
 

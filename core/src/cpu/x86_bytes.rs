@@ -1,6 +1,6 @@
 //! The extension that x86-64 machine code needs.
 
-use iced_x86::{CpuidFeature, Decoder, DecoderOptions, Mnemonic, OpKind};
+use iced_x86::{Code, CpuidFeature, Decoder, DecoderOptions, Mnemonic, OpKind};
 
 use super::InstructionClass;
 use super::extension::Extension;
@@ -13,13 +13,14 @@ pub fn decode(bytes: &[u8]) -> Option<(String, InstructionClass)> {
         Mnemonic::Ud0 | Mnemonic::Ud1 | Mnemonic::Ud2 | Mnemonic::Int3 => InstructionClass::Trap,
         Mnemonic::Push if instruction.op0_kind() != OpKind::Memory => InstructionClass::Pushes,
         Mnemonic::Call if instruction.is_call_near() => InstructionClass::Pushes,
-        _ => {
-            // The most specific feature comes last, as in `AVX512VL, AVX512_VNNI`.
-            let mut features = instruction.cpuid_features().iter().rev();
-            features.find_map(|feature| extension(*feature)).map_or(InstructionClass::Ordinary, InstructionClass::Needs)
-        }
+        _ => needed_by(instruction.code()).map_or(InstructionClass::Ordinary, InstructionClass::Needs),
     };
     Some((format!("{:?}", instruction.mnemonic()).to_ascii_lowercase(), class))
+}
+
+/// The most specific feature comes last, as in `AVX512VL, AVX512_VNNI`.
+pub(super) fn needed_by(code: Code) -> Option<&'static Extension> {
+    code.cpuid_features().iter().rev().find_map(|feature| extension(*feature))
 }
 
 fn extension(feature: CpuidFeature) -> Option<&'static Extension> {

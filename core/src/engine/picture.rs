@@ -2,6 +2,7 @@
 
 use super::scope::Scope;
 use crate::Value;
+use crate::cpu::extension::Architecture;
 use crate::cpu::flags::Flags;
 use crate::facts::gpu::NvLinks;
 use crate::facts::wait::{Hang, ThreadWait};
@@ -13,6 +14,7 @@ use crate::rule::expr::Expr;
 const X86_MILESTONES: &[&str] =
     &["sse2", "ssse3", "sse4_1", "sse4_2", "popcnt", "avx", "f16c", "fma", "bmi2", "avx2", "avx512f"];
 const ARM_MILESTONES: &[&str] = &["asimd", "crc32", "atomics", "asimdhp", "asimddp", "sve", "i8mm", "bf16", "sve2"];
+const LOONGARCH_MILESTONES: &[&str] = &["lsx", "lasx"];
 
 /// More than any machine has; bounds what a garbled listing can ask for.
 const MAX_GPUS: usize = 16;
@@ -35,7 +37,11 @@ pub(super) fn draw(spec: &PictureSpec<Expr>, scope: &Scope) -> Option<Picture> {
 
 fn extensions(flags: &[String], missing: &[String]) -> Picture {
     let flags = Flags(flags);
-    let milestones = if flags.is_arm() { ARM_MILESTONES } else { X86_MILESTONES };
+    let milestones = match flags.architecture() {
+        Architecture::X86 => X86_MILESTONES,
+        Architecture::Arm => ARM_MILESTONES,
+        Architecture::LoongArch => LOONGARCH_MILESTONES,
+    };
     let others = missing.iter().map(String::as_str).filter(|flag| !milestones.contains(flag));
     // A list that was cut short says nothing of the flags past its end, so those are not drawn.
     let extension = |flag: &str| {

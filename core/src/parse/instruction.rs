@@ -11,7 +11,7 @@ use nom::{IResult, Parser};
 use super::LineParser;
 use super::hex::{hex, pointer};
 use super::registers::null_operand;
-use crate::cpu::{InstructionClass, arm, is_among, x86_bytes, x86_text};
+use crate::cpu::{InstructionClass, arm, class_of_text, is_among, x86_bytes};
 use crate::facts::Fact;
 use crate::facts::cpu::Instruction;
 use crate::segment::Cursor;
@@ -62,8 +62,8 @@ fn disassembly(line: Cursor) -> Vec<Fact> {
 /// The instruction in a row of a disassembly, given what follows the address.
 pub(super) fn from_text(text: &str) -> Option<Instruction> {
     let (mnemonic, operands) = split(text)?;
-    let class = if arm::is_arm(&mnemonic, &operands) { arm::class } else { x86_text::class };
-    let class = class(&mnemonic, &operands);
+    let encoding = ["{vex}", "{evex}"].into_iter().find(|mark| text.contains(mark)).unwrap_or_default();
+    let class = class_of_text(&mnemonic, &format!("{operands} {encoding}"));
     Some(instruction((mnemonic, class)))
 }
 
@@ -77,7 +77,7 @@ fn after_address(input: &str) -> IResult<&str, ()> {
 fn split(text: &str) -> Option<(String, String)> {
     let text = text.split([';', '<']).next()?.split(" # ").next()?.to_ascii_lowercase();
     let is_raw = |word: &str| matches!(word.len(), 2 | 8) && word.bytes().all(|byte| byte.is_ascii_hexdigit());
-    let is_prefix = |word: &str| is_among(word, "lock rep repz repnz data16 notrack bnd {vex} {evex}");
+    let is_prefix = |word: &str| is_among(word, "lock rep repz repnz data16 notrack bnd rex* {vex} {evex}");
     let mut words = text.split_whitespace().skip_while(|word| is_raw(word) || is_prefix(word));
     let mnemonic = words.next().filter(|word| word.starts_with(|c: char| c.is_ascii_lowercase()))?;
     Some((mnemonic.to_owned(), words.collect::<Vec<_>>().join(" ")))

@@ -3,7 +3,7 @@
 use nom::branch::alt;
 use nom::bytes::complete::{tag, take_till1, take_until};
 use nom::character::complete::{char, one_of, space0, u32};
-use nom::combinator::{opt, value};
+use nom::combinator::{map_opt, opt, value};
 use nom::sequence::{delimited, preceded};
 use nom::{IResult, Parser};
 
@@ -26,6 +26,19 @@ const OPENINGS: &[&str] = &[
     "unhandled exception: ",
     "unhandled alignment fault ",
     "undefined instruction: pc=",
+];
+
+/// The signal for each of arm64's descriptions of an exception. The first that fits counts.
+/// Source: `arch/arm64/mm/fault.c` and `arch/arm64/kernel/traps.c`.
+const ARM_EXCEPTIONS: &[(&str, &str)] = &[
+    ("undefined instruction", "SIGILL"),
+    ("Bad EL0 synchronous exception", "SIGILL"),
+    ("alignment", "SIGBUS"),
+    ("synchronous external abort", "SIGBUS"),
+    ("parity or ECC error", "SIGBUS"),
+    ("unsupported exclusive", "SIGBUS"),
+    ("illegal memory access", "SIGSEGV"),
+    ("ABT (lower EL)", "SIGSEGV"),
 ];
 
 /// Bits of x86's page-fault error code.
@@ -108,10 +121,11 @@ fn arm_fault(input: &str) -> IResult<&str, SignalReport> {
     let kind = alt((tag("unhandled level"), tag("unhandled alignment")));
     let old = (kind, take_until("("), delimited(char('('), u32, tag(") at ")), hex)
         .map(|(_, _, number, address)| SignalReport { address: Some(address), ..signal(&number.to_string()) });
-    let abort = (tag("unhandled exception: "), one_of("DI"), tag("ABT (lower EL)"));
-    let abort = abort.map(|_| signal(if input.contains("alignment fault") { "SIGBUS" } else { "SIGSEGV" }));
+    let (_, description) = input.split_once("unhandled exception: ").unwrap_or_default();
+    let named = ARM_EXCEPTIONS.iter().find(|(words, _)| description.contains(words)).map(|(_, name)| signal(name));
+    let exception = map_opt(tag("unhandled exception: "), move |_| named.clone());
     let undefined = tag("undefined instruction: pc=").map(|_| signal("SIGILL"));
-    alt((old, abort, undefined)).parse(input)
+    alt((old, exception, undefined)).parse(input)
 }
 
 /// The file in ` in libz.so.1[7f00+1000]`.
@@ -153,6 +167,10 @@ mod tests {
                 "app[7]: unhandled exception: DABT (lower EL), ESR 0x92000021, alignment fault in app[400000+1000]",
                 "SIGBUS",
             ),
+            ("app[7]: unhandled exception: undefined instruction in libx.so[ffff8a200000+1000]", "SIGILL"),
+            ("app[7]: unhandled exception: DABT (lower EL), ESR 0x92000010, synchronous external abort", "SIGBUS"),
+            ("app[7]: unhandled exception: SP Alignment, ESR 0x9a000000, SP/PC alignment exception", "SIGBUS"),
+            ("app[7]: unhandled exception: IABT (lower EL), ESR 0x82000006, level 2 translation fault", "SIGSEGV"),
             ("app[7]: undefined instruction: pc=0000007f8a1c2d40", "SIGILL"),
         ] {
             let report = read::<SignalReport>(line).remove(0);

@@ -58,7 +58,8 @@ fn installer_of(os: &Os) -> Option<Installer> {
         ("Alpine", _) => Installer::Apk,
         ("Arch Linux", _) => Installer::Pacman,
         ("CentOS" | "CentOS Stream" | "RHEL" | "Rocky Linux" | "AlmaLinux" | "Oracle Linux" | "Amazon Linux", _)
-        | ("Fedora" | "Anolis OS" | "OpenCloudOS" | "openEuler", _) => Installer::Dnf,
+        | ("Fedora" | "Anolis OS" | "OpenCloudOS" | "openEuler", _)
+        | ("Alibaba Cloud Linux", Some("3")) => Installer::Dnf,
         _ => return None,
     })
 }

@@ -30,10 +30,17 @@ pub(super) const PARSER: LineParser = LineParser {
         "OS: Amazon",
         "OS: Alpine",
         "OS: openEuler",
+        "OS: Anolis",
+        "OS: Alibaba",
+        "OS: UnionTech",
+        "OS: UOS ",
         "Linux release",
         "Server release",
         "Stream release",
         "CentOS release",
+        "Anolis OS release",
+        "OpenCloudOS release",
+        "openEuler release",
     ],
     parse,
 };
@@ -54,6 +61,9 @@ const DISTRIBUTIONS: &[(&str, &str, usize)] = &[
     ("anolis", "Anolis OS", 1),
     ("opencloudos", "OpenCloudOS", 1),
     ("openeuler", "openEuler", 2),
+    ("alibaba cloud linux", "Alibaba Cloud Linux", 1),
+    ("uniontech os server", "UOS Server", 1),
+    ("uos server", "UOS Server", 1),
     ("vmware photon", "Photon OS", 2),
     ("alpine", "Alpine", 2),
     ("arch linux", "Arch Linux", 0),
@@ -94,6 +104,7 @@ fn distribution(description: &str, release: &str) -> Option<Os> {
     let release = number(release).map(|release| match (parts, mark) {
         // The first Amazon Linux is numbered by date.
         (_, "amazon linux") if (2011..=2018).contains(&release.major()) => "1".to_owned(),
+        _ if name.starts_with("UOS") => format!("V{}", release.major()),
         (1, _) => release.major().to_string(),
         _ => release.series().to_string(),
     });
@@ -113,6 +124,10 @@ mod tests {
             ("Description:\tUbuntu 20.04.6 LTS", "Ubuntu", "20.04"),
             ("OS: Red Hat Enterprise Linux 9.2 (Plow) (x86_64)", "RHEL", "9"),
             ("CentOS Linux release 7.9.2009 (Core)", "CentOS", "7"),
+            ("Anolis OS release 8.8", "Anolis OS", "8"),
+            ("openEuler release 20.03 (LTS-SP3)", "openEuler", "20.03"),
+            ("PRETTY_NAME=\"UnionTech OS Server 20\"", "UOS Server", "V20"),
+            ("PRETTY_NAME=\"Alibaba Cloud Linux 3.2104 U10 (OpenAnolis Edition)\"", "Alibaba Cloud Linux", "3"),
         ] {
             assert_eq!(read::<Os>(text), [Os { name: name.into(), release: Some(release.into()) }]);
         }

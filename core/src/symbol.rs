@@ -4,7 +4,16 @@ use std::fmt;
 
 use cpp_demangle::{DemangleOptions, ParseOptions, Symbol};
 
+use crate::cpu::is_among;
 use crate::limits::{DEMANGLED_BYTES, SYMBOL_NESTING};
+
+/// Whether a function is one of `names`, under any of glibc's internal aliases.
+pub(crate) fn is_function_among(function: &str, names: &str) -> bool {
+    let name = function.trim_start_matches('_');
+    let name = name.trim_start_matches("GI_").trim_start_matches("interceptor_").trim_start_matches('_');
+    let name = name.split(['.', ' ']).next().unwrap_or(name);
+    is_among(name, names) || name.strip_prefix("libc_").is_some_and(|name| is_among(name, names))
+}
 
 /// The symbol is nested too deeply, or expands too far, to be demangled.
 #[derive(Debug, PartialEq, Eq)]

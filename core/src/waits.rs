@@ -89,3 +89,26 @@ impl Wait {
         matches!(self, Self::Mutex | Self::RwLock | Self::Lock)
     }
 }
+
+/// The files whose frames only carry out a wait that the program's own code asked for.
+const RUNTIMES: &[&str] =
+    &["libc.so", "libc-", "libpthread", "libstdc++", "libc++", "libgomp", "libpython", "ld-", "threading.py"];
+
+/// The same, for functions that are linked or inlined into the program.
+const RUNTIME_FUNCTIONS: &[&str] = &["_", "pthread_", "futex_", "do_futex_", "lll_", "take_gil", "sem_", "std::"];
+
+/// How a report names a frame. None for a runtime's.
+pub(crate) fn site(function: &str, place: &str) -> Option<String> {
+    let is_python = place.contains(".py:") || place.starts_with('<');
+    let is_runtime = RUNTIME_FUNCTIONS.iter().any(|start| function.starts_with(start)) || place.starts_with("python");
+    if RUNTIMES.iter().any(|file| place.starts_with(file))
+        || is_runtime && !is_python
+        || function == "??" && place.ends_with("+0x")
+    {
+        None
+    } else if !place.contains("+0x") {
+        Some(format!("{function} ({place})"))
+    } else {
+        Some(if function == "??" { place } else { function }.into())
+    }
+}

@@ -34,7 +34,11 @@ pub(crate) const COMBINERS: &[fn(&Facts) -> Vec<Fact>] = &[
     // Packages
     traceback::tracebacks,
     // Hangs
+    hang::dumps::waits,
     hang::hangs,
+    hang::locks::blocked,
+    hang::ranks::compare,
+    hang::sequence::lagging,
     // Fleets
     silent_rank::silent_ranks,
     odd_host::odd_hosts,

@@ -17,6 +17,7 @@ pub mod bundle;
 pub mod cpu;
 pub mod crash;
 pub mod cuda;
+pub mod dump;
 pub mod fleet;
 pub mod gpu;
 pub mod loader;
@@ -55,6 +56,7 @@ pub(crate) const SCHEMAS: &[&[Schema]] = &[
     // GPUs
     gpu::SCHEMAS,
     // Hangs
+    dump::SCHEMAS,
     wait::SCHEMAS,
     // Libraries
     loader::SCHEMAS,

@@ -15,6 +15,8 @@ kinds! {
         process: Option<u32>,
         parent: Option<u32>,
         threads: u32,
+        /// Its rank in a distributed job.
+        member: Option<u32>,
         /// It has not called `exec` since it was forked.
         is_forked: bool,
         /// The user asked about it.
@@ -49,6 +51,8 @@ kinds! {
         mount: Option<String>,
         /// The names of its functions, innermost first.
         frames: Option<Vec<String>>,
+        /// Each frame's `file:line`, or its library and offset.
+        places: Option<Vec<String>>,
         /// The innermost frame of the program's own code.
         site: Option<String>,
     }

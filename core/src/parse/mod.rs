@@ -19,6 +19,7 @@ mod ld_debug;
 mod ldd;
 mod library_list;
 mod listing;
+mod nccl_ras;
 mod os_release;
 mod own_report;
 mod packages;
@@ -93,6 +94,10 @@ pub(crate) const PARSERS: &[LineParser] = &[
     gpu::topology::PARSER,
     gpu::xid::PARSER,
     // Hangs
+    backtrace::dump::MUTEX,
+    backtrace::dump::THREAD,
+    nccl_ras::JSON,
+    nccl_ras::TEXT,
     waits::PARSER,
     // Libraries
     elf_header::FILE,

@@ -7,7 +7,7 @@ use crate::library::base;
 use crate::segment::Cursor;
 use crate::symbol::function_name;
 use crate::verbatim::unquoted;
-use crate::waits::Wait;
+use crate::waits::{Wait, site};
 
 pub(super) const PARSER: LineParser = LineParser {
     tool: "whyfail hang",
@@ -24,13 +24,6 @@ pub(super) const PARSER: LineParser = LineParser {
     parse,
 };
 
-/// The files whose frames only carry out a wait that the program's own code asked for.
-const RUNTIMES: &[&str] =
-    &["libc.so", "libc-", "libpthread", "libstdc++", "libc++", "libgomp", "libpython", "ld-", "threading.py"];
-
-/// The same, for functions that are linked or inlined into the program.
-const RUNTIME_FUNCTIONS: &[&str] = &["_", "pthread_", "futex_", "sem_", "std::"];
-
 fn parse(line: Cursor) -> Vec<Fact> {
     Vec::from_iter(process(line).or_else(|| thread(line)))
 }
@@ -45,6 +38,7 @@ fn process(line: Cursor) -> Option<Fact> {
             ["a", "child", "of", "process", parent] => process.parent = parent.parse().ok(),
             ["with", count, "thread" | "threads"] => process.threads = count.parse().ok()?,
             ["forked", "without", "exec"] => process.is_forked = true,
+            ["rank", rank] => process.member = rank.parse().ok(),
             ["as", "asked"] => process.is_named = true,
             ["silent", "for", seconds, "s"] => process.silence = seconds.parse().ok(),
             _ => {}
@@ -97,7 +91,7 @@ fn thread(line: Cursor) -> Option<Fact> {
     }
     let frames: Vec<(String, String)> = line.following().map_while(|below| frame(below.message())).collect();
     wait.site = frames.iter().find_map(|(function, place)| site(function, place));
-    wait.frames = (!frames.is_empty()).then(|| frames.into_iter().map(|(function, _)| function).collect());
+    (wait.frames, wait.places) = (!frames.is_empty()).then(|| frames.into_iter().unzip()).unzip();
     Some(line.fact_at(doing, wait))
 }
 
@@ -105,17 +99,4 @@ fn thread(line: Cursor) -> Option<Fact> {
 fn frame(message: &str) -> Option<(String, String)> {
     let (function, place) = message.strip_prefix("inside ")?.strip_suffix(')')?.split_once(" (")?;
     Some((function_name(&unquoted(function)), base(&unquoted(place)).into()))
-}
-
-/// How a report names a frame. None for a runtime's.
-fn site(function: &str, place: &str) -> Option<String> {
-    if RUNTIMES.iter().any(|file| place.starts_with(file)) {
-        None
-    } else if !place.contains("+0x") {
-        Some(format!("{function} ({place})"))
-    } else if RUNTIME_FUNCTIONS.iter().any(|start| function.starts_with(start)) || place.starts_with("python") {
-        None
-    } else {
-        Some(if function == "??" { place } else { function }.into())
-    }
 }

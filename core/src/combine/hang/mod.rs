@@ -1,6 +1,11 @@
 //! Finds what is wrong in a graph of waits, or else where the waits end.
 
+pub(super) mod dumps;
+mod frames;
 mod graph;
+pub(super) mod locks;
+pub(super) mod ranks;
+pub(super) mod sequence;
 
 use std::collections::BTreeSet;
 

@@ -1,5 +1,6 @@
 //! Backtraces. Each is read once, from its first line, and only the faulting thread's yields facts.
 
+pub(super) mod dump;
 mod frame;
 mod signs;
 mod thread;

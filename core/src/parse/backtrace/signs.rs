@@ -9,6 +9,7 @@ use crate::library::base;
 use crate::memory::{NULL_PAGE, looks_like_stack_end};
 use crate::parse::hex::pointer;
 use crate::segment::Cursor;
+use crate::symbol::is_function_among;
 
 /// Frames above one of these belong to a crash handler.
 const SIGNAL_DELIVERY: &str = "<signal* restore_rt sigaction sigtramp killpg funlockfile kernel_rt_sigreturn";
@@ -66,12 +67,8 @@ impl<'a> Call<'a> {
         Self { line, frame, function: frame.function() }
     }
 
-    /// Whether the function is one of `names`, under any of glibc's internal aliases.
     fn is(&self, names: &str) -> bool {
-        let name = self.function.as_deref().unwrap_or_default().trim_start_matches('_');
-        let name = name.trim_start_matches("GI_").trim_start_matches("interceptor_").trim_start_matches('_');
-        let name = name.split(['.', ' ']).next().unwrap_or(name);
-        is_among(name, names) || name.strip_prefix("libc_").is_some_and(|name| is_among(name, names))
+        is_function_among(self.function.as_deref().unwrap_or_default(), names)
     }
 
     fn is_runtime(&self) -> bool {

@@ -1,0 +1,125 @@
+//! Groups the ranks of a job by their stacks, and names the odd ones.
+
+use std::collections::BTreeMap;
+
+use super::frames::{Activity, Frames};
+use super::graph::{Graph, Process, Thread, graphs};
+use crate::facts::dump::{CollectiveWait, MissingRank};
+use crate::facts::{Fact, Facts};
+use crate::waits::Wait;
+
+/// Where no frame shows a wait for other ranks, only this many equal stacks do.
+const MIN_EQUAL_STACKS: usize = 3;
+
+struct Rank<'g> {
+    graph: &'g Graph<'g>,
+    process: &'g Process,
+    number: Option<u32>,
+    /// The thread that says what the rank is at: one in a collective, or else the main one.
+    thread: &'g Thread<'g>,
+    main: Frames<'g>,
+    activity: Option<Activity>,
+    site: Option<String>,
+}
+
+pub(in crate::combine) fn compare(facts: &Facts) -> Vec<Fact> {
+    let graphs = graphs(facts);
+    // Of several dumps of one rank, the last counts.
+    let mut latest = BTreeMap::new();
+    for rank in graphs.iter().flat_map(|graph| graph.processes.values().filter_map(move |it| Rank::new(graph, it))) {
+        let unnumbered = (&rank.thread.fact.place.origin.host, rank.thread.wait.process, rank.thread.wait.thread);
+        // A rank's helpers have its number too.
+        latest.insert((rank.number, rank.main.root(), rank.number.is_none().then_some(unnumbered)), rank);
+    }
+    let mut jobs: BTreeMap<_, Vec<Rank>> = BTreeMap::new();
+    for rank in latest.into_values() {
+        jobs.entry((rank.main.root(), rank.thread.wait.program.as_deref())).or_default().push(rank);
+    }
+    jobs.into_values().flat_map(|ranks| of_job(&ranks)).collect()
+}
+
+fn frames<'g>(thread: &'g Thread) -> Frames<'g> {
+    let [functions, places] = [&thread.wait.frames, &thread.wait.places].map(|it| it.as_deref().unwrap_or_default());
+    Frames { functions, places }
+}
+
+impl<'g> Rank<'g> {
+    fn new(graph: &'g Graph<'g>, process: &'g Process) -> Option<Self> {
+        let threads = || process.threads.iter().map(|&thread| &graph.threads[thread]);
+        let is_main = |thread: &&Thread| {
+            thread.wait.process.map(u64::from) == Some(thread.wait.thread)
+                || frames(thread)
+                    .root()
+                    .is_some_and(|(function, _)| ["<module>", "_run_module_as_main"].contains(&function))
+        };
+        let main = threads().find(is_main).or(threads().next()).filter(|main| !frames(main).is_of_helper())?;
+        let is_in_collective =
+            |thread: &&Thread| matches!(frames(thread).activity(), Some(Activity::Collective(Some(_))));
+        // During the backward pass, it is another thread that calls the collectives.
+        let thread = [main].into_iter().chain(threads()).find(is_in_collective).unwrap_or(main);
+        let activity = frames(thread).activity();
+        let number = process.watched.member.or(thread.fact.place.origin.rank);
+        Some(Self { graph, process, number, thread, main: frames(main), activity, site: frames(main).rank_site() })
+    }
+
+    fn waits_for_others(&self) -> bool {
+        matches!(self.activity, Some(Activity::Collective(_) | Activity::Gpu))
+    }
+
+    /// Where a worker of its data loader is at work. An idle one waits for an index.
+    fn worker_site(&self) -> Option<String> {
+        let id = self.process.watched.process?;
+        let children = self.graph.processes.values().filter(|child| child.watched.parent == Some(id));
+        let threads = children.flat_map(|child| &child.threads).map(|&thread| &self.graph.threads[thread]);
+        threads.filter(|thread| frames(thread).has("fetch")).find_map(|thread| thread.wait.site.clone())
+    }
+}
+
+fn of_job(ranks: &[Rank]) -> Vec<Fact> {
+    let mut groups: BTreeMap<_, Vec<&Rank>> = BTreeMap::new();
+    for rank in ranks {
+        groups.entry((rank.activity, &rank.site)).or_default().push(rank);
+    }
+    let largest = groups.values().max_by_key(|group| (group.len(), group[0].waits_for_others()));
+    let Some(waiting) = largest else { return Vec::new() };
+    let first = waiting[0];
+    let operation = first.activity.and_then(Activity::operation);
+    let odd: Vec<&Rank> =
+        ranks.iter().filter(|rank| (rank.activity, &rank.site) != (first.activity, &first.site)).collect();
+    let is_still = waiting.iter().all(|rank| !rank.thread.wait.wakes);
+    if odd.is_empty() {
+        let found = CollectiveWait { waiting: waiting.len() as u64, operation, site: first.site.clone() };
+        let is_waiting = is_still && matches!(first.activity, Some(Activity::Collective(_)));
+        return Vec::from_iter(is_waiting.then(|| Fact::new(found, first.thread.fact.place.clone())));
+    }
+    // A call that reads a tensor waits for the GPU, and has no frame of its own.
+    let stand_together = first.activity.is_none()
+        && waiting.len() >= MIN_EQUAL_STACKS
+        && ranks.iter().any(|rank| rank.main.is_of_training());
+    // In a job that works, every rank runs while it is watched. A rank that waits for its GPU spins.
+    let is_running = |rank: &&Rank| rank.thread.wait.waits == Wait::Running;
+    let is_stuck = is_still || waiting.iter().all(is_running) && !odd.iter().any(is_running);
+    if !is_stuck || odd.len() > waiting.len() || !first.waits_for_others() && !stand_together {
+        return Vec::new();
+    }
+    let describe = |rank: &&Rank| {
+        let found = MissingRank {
+            shown_by: "stacks".into(),
+            missing: rank.number,
+            process: rank.thread.wait.process,
+            waiting: waiting.len() as u64,
+            behind: odd.len() as u64,
+            operation: operation.clone(),
+            waiting_site: first.site.clone(),
+            doing: rank.activity.map(|activity| activity.word().into()),
+            own_operation: rank.activity.and_then(Activity::operation),
+            site: rank.site.clone(),
+            worker_site: rank.worker_site(),
+            ..MissingRank::default()
+        };
+        let mut place = rank.thread.fact.place.clone();
+        place.origin.rank = rank.number;
+        Fact { support: vec![first.thread.fact.place.clone()], ..Fact::new(found, place) }
+    };
+    odd.iter().map(describe).collect()
+}

@@ -31,7 +31,11 @@ const FORGE: Environment = Environment { folder: "forge", packages: "gitea=1.25 
 const DENY: Environment = Environment { folder: "deny", packages: "cargo-deny=0.19" };
 
 /// kubernetes-validate carries Kubernetes' schemas, so it needs no cluster. Debian and conda-forge have nothing that does.
-const PYTHON: Environment = Environment { folder: "python", packages: "kubernetes-validate==1.37.0 wheel==0.45.1" };
+const PYTHON: Environment =
+    Environment { folder: "python", packages: "kubernetes-validate==1.37.0 wheel==0.45.1 ruff==0.17.8 mypy==2.5.0" };
+
+/// The oldest Python that the package supports.
+const OLD_PYTHON: Environment = Environment { folder: "old-python", packages: "python=3.8 ipython=8.12" };
 
 /// A prerequisite comes before the entries that name it.
 pub const TABLE: &[Need] = &[
@@ -98,6 +102,9 @@ pub const TABLE: &[Need] = &[
     Need::new("actionlint", Source::Conda(FORGE)),
     Need::new("cargo-deny", Source::Conda(DENY)),
     Need::new("kubernetes-validate", Source::Pip(PYTHON)).after("venv"),
+    Need::new("python3.8", Source::Conda(OLD_PYTHON)),
+    Need::new("ruff", Source::Pip(PYTHON)).after("venv"),
+    Need::new("mypy", Source::Pip(PYTHON)).after("venv"),
     Need::new("wheel", Source::Pip(PYTHON)).after("venv"),
 ];
 

@@ -8,6 +8,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
+use whyfail_needs::named;
 
 use super::example::diagnoses_example;
 use super::files::write;
@@ -33,7 +34,16 @@ pub fn from_wheel(wheel: &Path) -> Result<()> {
     run(command("python3 -m venv").arg(prefix))?;
     run(Command::new(prefix.join("bin/pip")).args(["install", "--quiet", "--no-index"]).arg(wheel))?;
     ensure!(MANUALS.iter().all(|(_, path)| prefix.join(path).is_file()), "the wheel lacks a manual");
-    diagnoses_example(Command::new(prefix.join("bin/whyfail")).current_dir(prefix))
+    diagnoses_example(Command::new(prefix.join("bin/whyfail")).current_dir(prefix))?;
+    diagnoses_example(Command::new(prefix.join("bin/python")).args(["-m", "whyfail"]).current_dir(prefix))?;
+    test_python_package(wheel, &prefix.join("oldest"))
+}
+
+/// The venv sees the IPython that lies beside the oldest Python.
+fn test_python_package(wheel: &Path, prefix: &Path) -> Result<()> {
+    run(named("python3.8").command().args(["-m", "venv", "--system-site-packages"]).arg(prefix))?;
+    run(Command::new(prefix.join("bin/pip")).args(["install", "--quiet", "--no-index"]).arg(wheel))?;
+    run(Command::new(prefix.join("bin/python")).args(["-B", "-m", "unittest", "discover", "-s", "python/tests"]))
 }
 
 /// The repository is made of the working tree, so that uncommitted work is tested too.

@@ -1,5 +1,6 @@
-//! A wheel with no Python in it: pip puts the static program on the `PATH`.
+//! A wheel with the static program, which pip puts on the `PATH`, and the Python package that calls it.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -18,6 +19,12 @@ pub fn pack(program: &Path, architecture: &str, extras: &Path, into: &Path) -> R
     let tree = TempDir::new()?;
     let [data, info] = ["data", "dist-info"].map(|part| tree.path().join(format!("whyfail-{VERSION}.{part}")));
     copy(program, &data.join("scripts/whyfail"))?;
+    for entry in fs::read_dir("python/whyfail")? {
+        let path = entry?.path();
+        if path.is_file() {
+            copy(&path, &tree.path().join(path.strip_prefix("python")?))?;
+        }
+    }
     MANUALS.iter().try_for_each(|(_, path)| copy(&extras.join(path), &data.join("data").join(path)))?;
     licences::FILES.iter().try_for_each(|name| copy(&extras.join(name), &info.join("licenses").join(name)))?;
 
@@ -27,11 +34,12 @@ pub fn pack(program: &Path, architecture: &str, extras: &Path, into: &Path) -> R
     let platforms: Vec<String> = platforms.map(|platform| format!("{platform}_{architecture}")).collect();
     let tags: String = platforms.iter().map(|platform| format!("Tag: py3-none-{platform}\n")).collect();
     write(&info.join("WHEEL"), format!("Wheel-Version: 1.0\nGenerator: xtask\nRoot-Is-Purelib: false\n{tags}"))?;
+    // There is no `Requires-Python`, since the program is of use beside an older Python too.
     let metadata = format!(
         "Metadata-Version: 2.1\nName: whyfail\nVersion: {VERSION}\nLicense: MIT\n\
          Summary: Names the root cause of a native or GPU failure from the logs you already have\n\
          Description-Content-Type: text/markdown\n\n{}",
-        std::fs::read_to_string("README.md")?
+        fs::read_to_string("README.md")?
     );
     write(&info.join("METADATA"), metadata)?;
     run(named("wheel").command().arg("pack").arg(tree.path()).arg("--dest-dir").arg(into))?;

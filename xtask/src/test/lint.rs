@@ -24,6 +24,12 @@ pub fn all(tally: &Tally) {
     tally.check("validating the Kubernetes manifest", &["kubernetes-validate"], || {
         run(named("kubernetes-validate").command().args(["--strict", "deploy/kubernetes/whyfail-health.yaml"]))
     });
+    tally.check("linting the Python package", &["ruff", "mypy"], || {
+        let ruff = |arguments: &str| run(named("ruff").command().args(arguments.split(' ')).current_dir("python"));
+        ruff("check --no-cache")?;
+        ruff("format --check --no-cache")?;
+        run(named("mypy").command().arg("--cache-dir=/dev/null").current_dir("python"))
+    });
     tally.check("linting the page's scripts and styles", &["npm", "node", "node_modules"], || {
         run(command("npm run --silent lint").current_dir("web"))
     });

@@ -45,7 +45,7 @@ pub fn run(arguments: &[String]) -> Result<()> {
 
 /// Only the last part of [`run`].
 pub fn run_installs() -> Result<()> {
-    let obstacles = Plan::new(&["git", "venv", "wheel"].map(whyfail_needs::named)).confirm()?.install();
+    let obstacles = Plan::new(&["git", "venv", "wheel", "python3.8"].map(whyfail_needs::named)).confirm()?.install();
     execute(&mut cargo("build --locked --package whyfail"))?;
     let tally = Tally::default();
     installs(&target_dir()?.join("debug/whyfail"), &tally);
@@ -65,7 +65,7 @@ fn rust_tests(program: &Path, tally: &Tally) -> Result<()> {
 fn installs(program: &Path, tally: &Tally) {
     tally.check("installing from git", &["git"], install::from_git);
     tally.check("installing from packaged crates", &[], install::from_packages);
-    tally.check("installing from a wheel", &["venv", "wheel"], || install::from_new_wheel(program));
+    tally.check("installing from a wheel", &["venv", "wheel", "python3.8"], || install::from_new_wheel(program));
 }
 
 fn page_tests(program: &Path, has_page: bool, tally: &Tally) {

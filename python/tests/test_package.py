@@ -93,11 +93,9 @@ class Diagnose(Case):
             self.assertEqual(own, set(shapes[name.lower()]["properties"]), name)
 
     def test_a_logs_markup_stays_text_in_a_notebook(self):
-        html = whyfail.diagnose(
-            "<img src=x>: error while loading shared libraries: libz.so.9: No such file or directory"
-        )
-        self.assertIn("&lt;img src=x&gt;", html._repr_html_())
-        self.assertNotIn("<img", html._repr_html_())
+        html = whyfail.diagnose("Segmentation fault (core dumped) ./solver <img src=x>")._repr_html_()
+        self.assertIn("&lt;img src=x&gt;", html)
+        self.assertNotIn("<img", html)
 
 
 class Check(Case):

@@ -9,6 +9,7 @@ mod file;
 mod fix;
 mod follow;
 mod generate;
+mod hang;
 mod health;
 mod inputs;
 mod monitor;
@@ -41,6 +42,7 @@ fn main() -> ExitCode {
         Some(Command::Run(args)) => return exit(run::run(&args, &common)),
         Some(Command::Fix(args)) => return exit(fix::run(&args, &common)),
         Some(Command::Health(args)) => return exit(health::run(&args, &common)),
+        Some(Command::Hang(args)) => hang::run(&args, &common),
         Some(Command::Collect(args)) => collect::run(&args, &common),
         Some(Command::Check(args)) => check::run(&args, &common),
         Some(Command::Redact { file }) => redact::run(file.as_deref(), &common),

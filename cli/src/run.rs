@@ -4,12 +4,13 @@ use anyhow::{Context, Result, ensure};
 use whyfail_core::bundle::Bundle;
 use whyfail_core::cure::Setting;
 use whyfail_core::report::{EndingKind, LimitKind, Report};
-use whyfail_host::run::{Run, Tracing, execute, name_sections, relay_for_daemons, short_crash};
+use whyfail_host::hang::Waits;
+use whyfail_host::run::{HangWatch, Run, Tracing, execute_watched, name_sections, relay_for_daemons, short_crash};
 use whyfail_host::{Diagnoser, redact};
 
 use crate::args::{Common, Format, RunArgs};
 use crate::observer::StderrObserver;
-use crate::{catalogue, file, output};
+use crate::{catalogue, file, hang, output};
 
 const GAPS_SHOWN: usize = 3;
 /// What a report calls the evidence of a run that is not saved as a bundle.
@@ -34,7 +35,15 @@ pub fn run(args: &RunArgs, common: &Common) -> Result<u8> {
     ensure!(bundle.is_none() || bundle != report, "--bundle and -o name the same file");
 
     let tracing = if args.no_trace { Tracing::Off } else { Tracing::On };
-    let run = execute(&args.command, tracing, &StderrObserver::default()).context("cannot start the command")?;
+    let tell = |waits: &Waits, is_first: bool| {
+        tell_of_silence(waits, is_first, args, common).unwrap_or_else(|error| {
+            output::complain(&format!("{error:#}"));
+            true
+        })
+    };
+    let watch = args.hang_after.map(|after| HangWatch::new(after, &tell));
+    let run = execute_watched(&args.command, tracing, watch, &StderrObserver::default())
+        .context("cannot start the command")?;
     let (code, interrupt) = (run.exit_code(), run.interrupt());
     let fell_back = || run.may_have_fallen_back() && catalogue::diagnoser(common).is_ok_and(|it| run.fell_back(&it));
     if (run.has_failed() || fell_back())
@@ -46,6 +55,25 @@ pub fn run(args: &RunArgs, common: &Common) -> Result<u8> {
         interrupt.pass_on();
     }
     Ok(code as u8)
+}
+
+/// Reports on a command that has gone silent, and returns whether it hangs. That it is busy is said only once.
+fn tell_of_silence(waits: &Waits, is_first: bool, args: &RunArgs, common: &Common) -> Result<bool> {
+    let report = hang::diagnose(waits, whyfail_host::setting(&args.command, None), common)?;
+    let hangs = !report.findings.is_empty();
+    if !hangs && !is_first {
+        return Ok(false);
+    }
+    match common.output {
+        Some(_) => output::write(&output::render(&report, common)?, common)?,
+        None => output::report_to_stderr(&report, common)?,
+    }
+    if is_for_a_person(common) {
+        hang::tell_gaps(waits, &report);
+        let place = common.output.as_ref().map(|path| format!("; see {}", path.display())).unwrap_or_default();
+        output::complain(&format!("the command has gone silent, and is left running{place}"));
+    }
+    Ok(hangs)
 }
 
 /// A mistake in the options must not wait for the end of a long job.

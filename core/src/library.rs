@@ -3,7 +3,7 @@
 use crate::Version;
 
 /// The last part of a path.
-pub(crate) fn base(path: &str) -> &str {
+pub fn base(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
 

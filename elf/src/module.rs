@@ -73,10 +73,18 @@ impl Module {
 
     /// The mangled name of the function at one of the file's own addresses.
     pub fn function_at(&self, address: u64) -> Option<String> {
+        self.symbol_at(address, SymbolKind::Text)
+    }
+
+    /// The mangled name of the global variable that holds one of the file's own addresses.
+    pub fn variable_at(&self, address: u64) -> Option<String> {
+        self.symbol_at(address, SymbolKind::Data)
+    }
+
+    fn symbol_at(&self, address: u64, kind: SymbolKind) -> Option<String> {
         let elf = self.elf()?;
         let holders = elf.symbols().chain(elf.dynamic_symbols()).filter(|symbol| {
-            symbol.kind() == SymbolKind::Text
-                && address.checked_sub(symbol.address()).is_some_and(|at| at < symbol.size())
+            symbol.kind() == kind && address.checked_sub(symbol.address()).is_some_and(|at| at < symbol.size())
         });
         // Of aliases such as `free` and `__libc_free`, the shortest is the one that people know.
         holders.filter_map(|symbol| symbol.name().ok()).min_by_key(|name| name.len()).map(str::to_owned)

@@ -1,6 +1,7 @@
 //! Gathers this machine's facts into a bundle.
 
 use std::collections::BTreeSet;
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -8,6 +9,7 @@ use anyhow::{Context, Result, ensure};
 use whyfail_core::bundle::Bundle;
 
 use crate::bundle::bundle;
+use crate::hang;
 use crate::maps::{Maps, variable_of};
 use crate::observer::Observer;
 use crate::probe::gather::{Probe, gather};
@@ -23,7 +25,7 @@ pub struct Collector {
 }
 
 impl Collector {
-    /// Plans to read the machine, how each of the `targets` would load, and the libraries of the process `pid`.
+    /// Plans to read the machine, how each of the `targets` would load, and the libraries and waits of the process `pid`.
     ///
     /// It fails if a target or the process does not exist.
     pub fn new(machine: &Machine, targets: &[PathBuf], pid: Option<i32>) -> Result<Self> {
@@ -87,5 +89,7 @@ fn process_probes(pid: i32) -> Vec<Probe> {
         probes.push(resolution(&program));
     }
     probes.push(Probe::computed("libraries", &format!("/proc/{pid}/maps"), move || Ok(Maps::of(pid)?.describe())));
+    let waits = move || hang::watch(&[pid]).map(|waits| waits.section().text).map_err(io::Error::other);
+    probes.push(Probe::computed(hang::SECTION, hang::SOURCE, waits));
     probes
 }

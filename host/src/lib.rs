@@ -24,6 +24,7 @@ mod diagnoser;
 mod disk;
 mod failed;
 pub mod fix;
+pub mod hang;
 pub mod health;
 mod instruction;
 mod inventory;
@@ -33,6 +34,7 @@ mod probe;
 mod pseudonyms;
 pub mod run;
 mod setting;
+mod stack;
 mod subject;
 mod wheels;
 

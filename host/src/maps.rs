@@ -13,6 +13,7 @@ use whyfail_core::bundle::quoted;
 pub struct Mapping {
     pub addresses: Range<u64>,
     pub is_code: bool,
+    pub is_shared: bool,
     pub offset: u64,
     /// A file, a name such as `[stack]`, or nothing.
     pub name: String,
@@ -27,7 +28,17 @@ impl Maps {
     }
 
     pub fn at(&self, address: u64) -> Option<&Mapping> {
-        self.0.iter().find(|mapping| mapping.addresses.contains(&address))
+        let above = self.0.partition_point(|mapping| mapping.addresses.end <= address);
+        self.0.get(above).filter(|mapping| mapping.addresses.contains(&address))
+    }
+
+    /// The code of the file whose variables may lie at this address.
+    pub fn code_before(&self, address: u64) -> Option<&Mapping> {
+        self.0.iter().rfind(|mapping| mapping.is_code && mapping.addresses.start <= address)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Mapping> {
+        self.0.iter()
     }
 
     /// The files that hold code.
@@ -59,9 +70,10 @@ impl Mapping {
         let hex = |digits| u64::from_str_radix(digits, 16).ok();
         let mut fields = line.splitn(6, ' ');
         let (start, end) = fields.next()?.split_once('-')?;
-        let (is_code, offset) = (fields.next()?.contains('x'), hex(fields.next()?)?);
+        let (mode, offset) = (fields.next()?, hex(fields.next()?)?);
+        let (is_code, is_shared) = (mode.contains('x'), mode.contains('s'));
         let name = fields.nth(2).unwrap_or_default().trim_start().to_owned();
-        Some(Self { addresses: hex(start)?..hex(end)?, is_code, offset, name })
+        Some(Self { addresses: hex(start)?..hex(end)?, is_code, is_shared, offset, name })
     }
 
     pub fn file(&self) -> Option<&str> {

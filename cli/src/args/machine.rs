@@ -23,6 +23,10 @@ pub struct RunArgs {
     #[arg(long, requires = "bundle")]
     pub no_redact: bool,
 
+    /// Say what the command waits for when it has printed nothing for this long, such as 10m; it is left running
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    pub hang_after: Option<Duration>,
+
     /// Only copy standard input to standard output, for daemons that outlive a run
     #[arg(long, hide = true)]
     pub relay: bool,
@@ -50,12 +54,19 @@ pub struct FixArgs {
 }
 
 #[derive(clap::Args)]
+pub struct HangArgs {
+    /// The ids of the processes, as ps shows them
+    #[arg(value_name = "PID", required = true, value_parser = clap::value_parser!(i32).range(1..))]
+    pub pids: Vec<i32>,
+}
+
+#[derive(clap::Args)]
 pub struct CollectArgs {
     /// Add how this program, library, wheel or environment would load; may be repeated
     #[arg(long, value_name = "PATH")]
     pub target: Vec<PathBuf>,
 
-    /// Add the libraries that this running process has loaded
+    /// Add the libraries that this running process has loaded, and what it waits for
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(i32).range(1..))]
     pub pid: Option<i32>,
 

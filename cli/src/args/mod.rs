@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
-pub use machine::{CheckArgs, CollectArgs, FixArgs, HealthArgs, RunArgs};
+pub use machine::{CheckArgs, CollectArgs, FixArgs, HangArgs, HealthArgs, RunArgs};
 use whyfail_core::Lang;
 
 pub const EXAMPLES: &str = "\
@@ -55,6 +55,8 @@ pub enum Command {
     Run(RunArgs),
     /// Run a command; if it fails, show the cure, ask, apply it and run the command again
     Fix(FixArgs),
+    /// Say what running processes and their children wait for, without stopping them
+    Hang(HangArgs),
     /// Write this machine's facts to one redacted text file, and diagnose them
     Collect(CollectArgs),
     /// Say whether this machine is fit for work now

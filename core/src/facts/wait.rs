@@ -71,6 +71,8 @@ kinds! {
         /// Where each thread waits, as far as that is known.
         sites: Option<Vec<String>>,
         silence: Option<u64>,
+        /// Some programs that were running, in the chain or beside it.
+        running: Option<Vec<String>>,
         /// The first thread's fields.
         process: Option<u32>,
         program: Option<String>,

@@ -89,7 +89,7 @@ pub fn name_of(path: &Path) -> &str {
     path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
 }
 
-pub(super) fn run(line: &str, deadline: Instant) -> Reading {
+pub fn run(line: &str, deadline: Instant) -> Reading {
     try_to_run(line, deadline, false).unwrap_or_else(failure)
 }
 
@@ -144,8 +144,10 @@ fn try_to_run(line: &str, deadline: Instant, is_log: bool) -> io::Result<Reading
                 bytes.extend_from_slice(&chunk[..len]);
                 is_open = len > 0;
             }
-        } else if let Some(status) = child.try_wait()? {
-            return Ok((if status.success() { success } else { Outcome::Failed }, decode(&bytes)));
+        } else if let Some(status) = child.try_wait().transpose() {
+            // While `run` waits for any child, it may take the status first.
+            let has_failed = status.is_ok_and(|status| !status.success());
+            return Ok((if has_failed { Outcome::Failed } else { success }, decode(&bytes)));
         } else {
             thread::sleep(EXIT_POLL);
         }

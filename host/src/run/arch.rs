@@ -4,11 +4,7 @@ pub use current::*;
 
 #[cfg(target_arch = "x86_64")]
 mod current {
-    use whyfail_elf::CallingConvention;
-
     use crate::run::sys::Registers;
-
-    pub const CONVENTION: CallingConvention = CallingConvention::X86_64;
 
     /// How far past a breakpoint instruction the program stops.
     pub const BREAKPOINT_OVERSHOOT: u64 = 1;
@@ -52,11 +48,8 @@ mod current {
 
 #[cfg(target_arch = "aarch64")]
 mod current {
-    use whyfail_elf::CallingConvention;
-
     use crate::run::sys::Registers;
 
-    pub const CONVENTION: CallingConvention = CallingConvention::AARCH64;
     pub const BREAKPOINT_OVERSHOOT: u64 = 0;
 
     /// `mov x0, x3; svc #0`. The call that just ended still overwrites `x0` with its result.

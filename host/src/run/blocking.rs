@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{self, ErrorKind, Write};
 use std::os::fd::BorrowedFd;
+use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
@@ -22,6 +23,12 @@ pub fn wait_to_relay(source: BorrowedFd, destination: BorrowedFd, done: Borrowed
     ];
     while poll(&mut watched, None).is_err() {}
     watched[1].revents().is_empty()
+}
+
+/// Sleeps for a time. False as soon as `done` is closed.
+pub fn pause(time: Duration, done: BorrowedFd) -> bool {
+    let timeout = Timespec::try_from(time).unwrap_or_default();
+    !poll(&mut [PollFd::new(&done, PollFlags::IN)], Some(&timeout)).is_ok_and(|ready| ready > 0)
 }
 
 /// Whether the reader of a pipe or a socket has gone.

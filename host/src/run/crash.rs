@@ -8,10 +8,11 @@ use nix::sys::signal::Signal;
 use whyfail_core::bundle::quoted;
 
 use super::arch;
-use super::backtrace::{self, Memory};
+use super::backtrace;
 use super::sys::{Delivery, Pid, Registers};
 use crate::instruction::{INSTRUCTION_BYTES, describe_instruction};
 use crate::maps::{Mapping, Maps};
+use crate::stack::{CONVENTION, Memory};
 
 pub const FAULT_SIGNALS: [c_int; 7] = [SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGABRT, SIGSYS];
 
@@ -76,7 +77,7 @@ impl CaughtSignal {
         // A signal that was sent interrupts the thread at a random place, unless the program aborted itself.
         let is_place_meaningful = self.is_from_cpu() || signal == SIGABRT;
         let Some(registers) = self.registers.filter(|_| is_place_meaningful) else { return text + "\n" };
-        let (pc, sp) = (arch::program_counter(&registers), arch::numbered(&registers)[arch::CONVENTION.stack_pointer]);
+        let (pc, sp) = (arch::program_counter(&registers), arch::numbered(&registers)[CONVENTION.stack_pointer]);
         let has_address = matches!(signal, SIGSEGV | SIGBUS) && code != libc::SI_KERNEL;
         if has_address {
             let access = if address == pc { "jump" } else { "access" };

@@ -10,9 +10,11 @@ use std::time::Duration;
 use libc::{SIGHUP, SIGINT, SIGPIPE, SIGQUIT};
 use memchr::memmem;
 use nix::sys::signal::{SigSet, SigmaskHow};
+use whyfail_core::bundle::Section;
 
 use super::exempt::Exemption;
 use super::relay::{self, Output};
+use super::silence::HangWatch;
 use super::supervise::{self, Ending};
 use super::terminal::Terminal;
 use super::{start, sys};
@@ -51,6 +53,8 @@ pub struct Run {
     pub(super) counters: Counters,
     pub(super) outputs: Vec<Output>,
     pub(super) load_error: Option<io::Error>,
+    /// The hang that it was in when it was ended.
+    pub(super) hang: Option<Section>,
 }
 
 impl Run {
@@ -172,6 +176,16 @@ impl Interrupt {
 /// command leaves a daemon behind, the calling program is started again as `whyfail run --relay`, and must then call
 /// [`relay_for_daemons`](relay::relay_for_daemons).
 pub fn execute(command: &[OsString], tracing: Tracing, observer: &dyn Observer) -> io::Result<Run> {
+    execute_watched(command, tracing, None, observer)
+}
+
+/// Like [`execute`], and it also looks at what the command waits for when its output has been silent for a while.
+pub fn execute_watched(
+    command: &[OsString],
+    tracing: Tracing,
+    watch: Option<HangWatch>,
+    observer: &dyn Observer,
+) -> io::Result<Run> {
     let word = command.first().ok_or(io::ErrorKind::InvalidInput)?;
     let program = find_program(word);
     let word = word.to_string_lossy().into_owned();
@@ -187,8 +201,13 @@ pub fn execute(command: &[OsString], tracing: Tracing, observer: &dyn Observer) 
     let terminals: Vec<&Terminal> = outputs.iter().filter_map(Output::terminal).collect();
     let (done, running) = io::pipe()?;
     terminals.iter().for_each(|terminal| terminal.set_raw(true));
+    let (pid, mut hang) = (child.command, None);
     let ending = thread::scope(|scope| {
         let _running = running;
+        if let Some(watch) = watch {
+            let (hang, outputs, done) = (&mut hang, &outputs, done.as_fd());
+            thread::Builder::new().spawn_scoped(scope, move || *hang = watch.keep(pid, outputs, done))?;
+        }
         for output in &outputs {
             thread::Builder::new().spawn_scoped(scope, || output.relay(done.as_fd(), observer))?;
         }
@@ -202,14 +221,5 @@ pub fn execute(command: &[OsString], tracing: Tracing, observer: &dyn Observer) 
     terminals.iter().for_each(|terminal| terminal.set_raw(false));
     supervise::drop_pending_signals();
     mask.thread_set_mask()?;
-    Ok(Run {
-        word,
-        ending: ending?,
-        pid: child.command,
-        program,
-        started,
-        counters,
-        outputs,
-        load_error: child.failure(),
-    })
+    Ok(Run { word, ending: ending?, pid, program, started, counters, outputs, load_error: child.failure(), hang })
 }

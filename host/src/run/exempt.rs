@@ -9,10 +9,10 @@ use memchr::memmem;
 use whyfail_elf::Module;
 
 use super::arch;
-use super::backtrace::Memory;
 use super::sys::{Pid, Tracee};
 use crate::disk::Disk;
 use crate::maps::variable_of;
+use crate::stack::{CONVENTION, Memory};
 
 /// A thread has one tracer at most. A name may go on with `-` or `.`, as in `gdb-multiarch`.
 const TRACERS: &[&str] = &[
@@ -88,7 +88,7 @@ impl Exemption {
 /// then, so the kernel grants the program its privileges.
 pub fn load_again(tracee: Tracee) -> Option<()> {
     let (pid, mut registers) = (tracee.0, tracee.registers()?);
-    let (memory, stack) = (Memory::of(pid)?, arch::numbered(&registers)[arch::CONVENTION.stack_pointer]);
+    let (memory, stack) = (Memory::of(pid)?, arch::numbered(&registers)[CONVENTION.stack_pointer]);
     // The stack holds the number of arguments, the arguments, the variables and the auxiliary vector.
     let arguments = stack + 8;
     let variables = arguments + 8 * (memory.word(stack)? + 1);

@@ -12,6 +12,7 @@ mod interpreter;
 mod present;
 mod record;
 mod relay;
+mod silence;
 mod start;
 mod supervise;
 mod sys;
@@ -19,7 +20,8 @@ mod terminal;
 mod tracer;
 mod watch;
 
-pub use execute::{Interrupt, Run, Tracing, execute};
+pub use execute::{Interrupt, Run, Tracing, execute, execute_watched};
 pub use present::{name_sections, short_crash};
 pub use relay::relay_for_daemons;
+pub use silence::HangWatch;
 pub(crate) use sys::set_variable;

@@ -35,7 +35,7 @@ impl Run {
     pub fn into_bundle(self, diagnoser: &Diagnoser, observer: &dyn Observer) -> Bundle {
         let (name, code, start_error) = (self.name(), self.exit_code(), self.start_error_of(&quoted(&self.word)));
         let (caveat, python) = (self.tracing_caveat(), self.python().map(Path::to_owned));
-        let Self { ending: Ending { status, trace, .. }, pid, program, started, counters, outputs, .. } = self;
+        let Self { ending: Ending { status, trace, .. }, pid, program, started, counters, outputs, hang, .. } = self;
         let mut sections = Vec::new();
         for (bytes, is_cut) in outputs.iter().map(Output::tail).filter(|(bytes, _)| !bytes.is_empty()) {
             let outcome = if is_cut { Outcome::Cut } else { Outcome::Complete };
@@ -45,6 +45,8 @@ impl Run {
         if let Some(message) = start_error {
             sections.push(Section::new("output", "why it did not start", Outcome::Complete, message));
         }
+
+        sections.extend(hang);
 
         let mut ending: String = trace.crashes.iter().map(|crash| crash.text.as_str()).collect();
         let died_unseen = libc::WIFSIGNALED(status) && !trace.crashes.iter().any(|crash| crash.pid == pid);

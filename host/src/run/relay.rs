@@ -8,7 +8,7 @@ use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use nix::sys::signal::SigSet;
 use rustix::fs::{OFlags, fcntl_getfl};
@@ -31,6 +31,8 @@ pub struct Output {
     tail: Mutex<VecDeque<u8>>,
     /// A write failed that the command took for done.
     has_failed: AtomicBool,
+    /// Counts the starts and the ends of our writes, so it is odd during one.
+    writes: AtomicU64,
 }
 
 enum Route {
@@ -88,7 +90,7 @@ pub fn connect() -> io::Result<(Vec<Output>, Streams)> {
 
 impl Output {
     fn new(route: Route) -> Self {
-        Self { route, tail: Mutex::default(), has_failed: AtomicBool::new(false) }
+        Self { route, tail: Mutex::default(), has_failed: AtomicBool::new(false), writes: AtomicU64::new(0) }
     }
 
     fn to(stream: BorrowedFd) -> io::Result<(Self, Option<OwnedFd>)> {
@@ -156,7 +158,9 @@ impl Output {
                 tail.drain(..excess);
                 tail.extend(&chunk[..len]);
             }
+            self.writes.fetch_add(1, Ordering::Relaxed);
             let written = (BlockingWriter { file: to, until: None }).write_all(&chunk[..len]);
+            self.writes.fetch_add(1, Ordering::Relaxed);
             // After a terminal has hung up, a command that goes on must not wait for ever on a full pseudo-terminal.
             if let Err(error) = written
                 && !is_terminal
@@ -170,6 +174,14 @@ impl Output {
             left_after_end = left_after_end.saturating_sub(if is_running { 0 } else { len });
         }
         true
+    }
+
+    /// A number that changes whenever the command prints. None while a slow reader holds its output up.
+    pub fn progress(&self) -> Option<u64> {
+        match &self.route {
+            Route::File { reader, .. } => Some(reader.metadata().map_or(0, |file| file.len())),
+            _ => Some(self.writes.load(Ordering::Relaxed)).filter(|writes| writes.is_multiple_of(2)),
+        }
     }
 
     /// Whether output was lost for another reason than that its reader had gone.

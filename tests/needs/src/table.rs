@@ -37,11 +37,17 @@ const PYTHON: Environment =
 /// The oldest Python that the package supports.
 const OLD_PYTHON: Environment = Environment { folder: "old-python", packages: "python=3.8 ipython=8.12" };
 
+const PY_SPY: Environment = Environment { folder: "py-spy", packages: "py-spy==0.4.4" };
+
 /// A prerequisite comes before the entries that name it.
 pub const TABLE: &[Need] = &[
     Need::new("root", Source::Machine("root, to start Slurm's jobs as another user")).probed_by("test $(id -u) = 0"),
     Need::new("namespaces", Source::Machine("user namespaces, which this system does not allow"))
         .probed_by("unshare --map-root-user --mount --net --uts --pid --fork --mount-proc true"),
+    Need::new("ptrace", Source::Machine("the permission to trace any of the user's processes"))
+        .probed_by("sleep 0.2 & cat /proc/$!/syscall"),
+    Need::new("fuse", Source::Machine("root and /dev/fuse, to mount a file system that never answers"))
+        .probed_by("test -w /dev/fuse && unshare --mount true"),
     Need::new("translations", Source::Machine("the files in /usr/share/locale, which this system's dpkg leaves out"))
         .probed_by("test -f /usr/share/locale/zh_CN/LC_MESSAGES/binutils.mo"),
     Need::new("rustfmt", Source::RustComponent).probed_by("cargo fmt --version"),
@@ -105,6 +111,7 @@ pub const TABLE: &[Need] = &[
     Need::new("python3.8", Source::Conda(OLD_PYTHON)),
     Need::new("ruff", Source::Pip(PYTHON)).after("venv"),
     Need::new("mypy", Source::Pip(PYTHON)).after("venv"),
+    Need::new("py-spy", Source::Pip(PY_SPY)).after("venv"),
     Need::new("wheel", Source::Pip(PYTHON)).after("venv"),
 ];
 

@@ -9,6 +9,8 @@ use crate::waits::Wait;
 /// A longer chain is cut, which keeps the work linear.
 const MAX_CHAIN: usize = 64;
 
+const RUNNING_NAMED: usize = 4;
+
 pub(super) struct Thread<'a> {
     pub wait: ThreadWait,
     pub fact: &'a Fact,
@@ -34,6 +36,8 @@ impl Process {
 pub(super) struct Graph<'a> {
     pub threads: Vec<Thread<'a>>,
     pub processes: BTreeMap<Option<u32>, Process>,
+    /// The names of a few programs that are running; none if no thread is.
+    pub running: Vec<String>,
     by_id: BTreeMap<(u64, Option<u32>), usize>,
     /// For each thread, the one that it most plainly waits for.
     next: Vec<Option<usize>>,
@@ -194,6 +198,9 @@ impl Graph<'_> {
             let ranked = process.threads.iter().filter_map(|&thread| Some((rank(&self.threads[thread].wait)?, thread)));
             process.spokesman = ranked.min().map(|(_, thread)| thread);
         }
+        let running = self.threads.iter().filter(|thread| thread.wait.waits == Wait::Running);
+        let programs = BTreeSet::from_iter(running.map(|thread| thread.wait.program.clone().unwrap_or_default()));
+        self.running = programs.into_iter().take(RUNNING_NAMED).collect();
         self.next = (0..self.threads.len()).map(|thread| self.find_next(thread)).collect();
     }
 

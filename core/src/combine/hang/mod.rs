@@ -41,9 +41,8 @@ fn verdicts(graph: &Graph) -> Vec<Verdict> {
         verdicts.extend(still().filter_map(|thread| stalled(graph, thread)));
     }
     if verdicts.is_empty() {
-        let is_busy = graph.threads.iter().any(|thread| thread.wait.waits == Wait::Running);
         let named = graph.processes.values().filter(|process| process.watched.is_named);
-        verdicts.extend(named.filter_map(|process| end_of_chain(graph, process, is_busy)));
+        verdicts.extend(named.filter_map(|process| end_of_chain(graph, process)));
     }
     verdicts
 }
@@ -59,10 +58,15 @@ fn of_cycle(graph: &Graph, mut cycle: Vec<usize>) -> Option<Verdict> {
     cycle.rotate_left(lock.unwrap_or(0));
     let waits = || cycle.iter().map(|&thread| graph.wait(thread));
     let is_owned = |wait: &ThreadWait| wait.holder.is_some() || matches!(wait.waits, Wait::FileLock | Wait::Child);
-    // A process that waits for its own pipe waits for its signal handler.
+    // A process that reads a pipe of its own waits for its signal handler, though its children inherit that pipe.
+    let awaits_signal = |&thread: &usize| {
+        let (wait, next) = (graph.wait(thread), graph.next(thread).map(|next| &graph.process_of(next).watched));
+        let has_both_ends = wait.peers.iter().flatten().any(|&id| Some(id) == wait.process);
+        wait.waits == Wait::PipeRead && has_both_ends && next.is_some_and(|next| next.parent == wait.process)
+    };
     let spans_processes = waits().any(|wait| wait.process != graph.wait(cycle[0]).process);
     let is_plain = |wait: &ThreadWait| is_owned(wait) || spans_processes && !wait.waits.is_futex();
-    let (is_deadlock, proves) = (waits().all(is_plain), waits().all(is_owned));
+    let (is_deadlock, proves) = (waits().all(is_plain) && !cycle.iter().any(awaits_signal), waits().all(is_owned));
     is_deadlock.then_some(Verdict("cycle", proves, cycle))
 }
 
@@ -147,11 +151,11 @@ fn stalled(graph: &Graph, thread: usize) -> Option<Verdict> {
     is_stalled.then_some(Verdict("stalled", false, chain))
 }
 
-fn end_of_chain(graph: &Graph, process: &Process, is_busy: bool) -> Option<Verdict> {
+fn end_of_chain(graph: &Graph, process: &Process) -> Option<Verdict> {
     let running = process.threads.iter().copied().find(|&thread| graph.wait(thread).waits == Wait::Running);
     let chain = graph.chain(running.or(graph.main_thread(process))?);
     let is_stopped = graph.wait(*chain.last()?).waits == Wait::Stopped;
-    let is_stalled = is_stopped || process.watched.silence.is_some() && !is_busy;
+    let is_stalled = is_stopped || process.watched.silence.is_some() && graph.running.is_empty();
     Some(Verdict(if is_stalled { "stalled" } else { "chain" }, is_stopped, chain))
 }
 
@@ -160,7 +164,8 @@ fn fact(graph: &Graph, Verdict(verdict, proves, chain): Verdict) -> Fact {
     let last = chain[chain.len() - 1];
     let (first, next, end) = (graph.wait(chain[0]).clone(), waits().nth(1), graph.wait(last).clone());
     let mut seen = BTreeSet::new();
-    let sites: Vec<String> = waits().filter_map(|wait| wait.site.clone()).collect();
+    let mut sites: Vec<String> = waits().filter_map(|wait| wait.site.clone()).collect();
+    sites.dedup();
     let hang = Hang {
         verdict: verdict.into(),
         proves,
@@ -168,6 +173,7 @@ fn fact(graph: &Graph, Verdict(verdict, proves, chain): Verdict) -> Fact {
         threads: waits().map(|wait| wait.thread).collect(),
         processes: waits().filter_map(|wait| wait.process).filter(|&id| seen.insert(id)).collect(),
         sites: (!sites.is_empty()).then_some(sites),
+        running: (!graph.running.is_empty()).then(|| graph.running.clone()),
         silence: graph.process_of(chain[0]).watched.silence,
         process: first.process,
         program: first.program,

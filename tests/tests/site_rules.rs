@@ -165,6 +165,10 @@ fn a_sample_that_fails_names_the_match_and_the_condition() {
             "lines = ['stopped at step']\nwith.system = { fact = 'Glibc', where = 'it.version < 2.28' }",
             "`with.system` finds no `Glibc` where `it.version < 2.28`",
         ),
+        (
+            "lines = ['{word=the solver} stopped', '{word=at step} 7']\nwhere = 'word == \"at step\"'\nwith.libc = { fact = 'Glibc' }",
+            "`with.libc` finds no `Glibc`",
+        ),
         ("lines = ['stopped at step']\nunless = [{ lines = ['the solver'] }]", "an `unless` finds a line"),
     ] {
         let scratch = Scratch::default();

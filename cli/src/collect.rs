@@ -14,6 +14,10 @@ use crate::status::Status;
 use crate::{catalogue, file, output, redact};
 
 pub fn run(args: &CollectArgs, common: &Common) -> Result<Status> {
+    if args.script {
+        output::write(whyfail_core::bundle::SCRIPT, common)?;
+        return Ok(Status::Clear);
+    }
     let collector = Collector::new(&args.machine.machine(), &args.target, args.pid)?;
     if args.dry_run {
         let list: String = collector.sources().map(|(name, source)| format!("{name:14} {source}\n")).collect();

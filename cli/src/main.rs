@@ -5,6 +5,7 @@ mod catalogue;
 mod check;
 mod collect;
 mod diagnose;
+mod diff;
 mod file;
 mod fix;
 mod follow;
@@ -45,6 +46,7 @@ fn main() -> ExitCode {
         Some(Command::Hang(args)) => hang::run(&args, &common),
         Some(Command::Collect(args)) => collect::run(&args, &common),
         Some(Command::Check(args)) => check::run(&args, &common),
+        Some(Command::Diff { a, b }) => diff::run([&a, &b], &common),
         Some(Command::Redact { file }) => redact::run(file.as_deref(), &common),
         Some(Command::Explain { id }) => rules::explain(&id, &common),
         Some(Command::Generate { product }) => generate::run(product, &common),

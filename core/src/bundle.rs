@@ -27,6 +27,9 @@ pub(crate) const VERSION: u32 = 1;
 pub(crate) const END: &str = "=== end of bundle";
 const HEADING: &str = "=== ";
 
+/// A POSIX shell script that prints a bundle, for a site that admits no binary. Its output is not redacted.
+pub const SCRIPT: &str = include_str!("bundle/collect.sh");
+
 /// One machine's facts. `to_string` gives the file.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -130,10 +133,12 @@ impl Bundle {
         Self { host: host.into(), ..Self::default() }
     }
 
-    /// Reads a whole bundle, as it was written or as an editor saved it.
+    /// Reads a whole bundle, as it was written, as an editor saved it, or as it was pasted into other text.
     pub fn parse(text: &str) -> Result<Self, BundleError> {
-        let mut lines = crate::text::without_mark(text).trim_start().lines();
-        let version = lines.next().and_then(|line| line.strip_prefix(MAGIC)).ok_or(BundleError::NotABundle)?;
+        let mut lines = crate::text::without_mark(text).lines();
+        let (margin, version) = lines.find_map(opening).ok_or(BundleError::NotABundle)?;
+        let mut lines =
+            lines.map(|line| line.strip_prefix(margin).or(line.strip_prefix(margin.trim_end())).unwrap_or(line));
         let host = check_opening(version, lines.next())?;
         let mut bundle = Self::new(host);
         for line in lines {
@@ -150,6 +155,13 @@ impl Bundle {
         }
         Err(BundleError::CutOff)
     }
+}
+
+/// What stands before and after [`MAGIC`] in a bundle's first line. A chat indents a paste, and an e-mail quotes it.
+fn opening(line: &str) -> Option<(&str, &str)> {
+    let bare = line.trim_start_matches([' ', '\t', '>']);
+    let version = bare.strip_prefix(MAGIC).filter(|rest| !rest.trim().contains(' '))?;
+    Some((&line[..line.len() - bare.len()], version))
 }
 
 /// The host's name, given what follows [`MAGIC`] and the next line.
@@ -210,8 +222,8 @@ impl BundleError {
     pub(crate) fn text(&self, lang: Lang) -> &'static str {
         match self {
             Self::NotABundle => lang.pick(
-                "this is not a bundle: its first line is not `whyfail-bundle 1`",
-                "这不是信息包：首行不是 `whyfail-bundle 1`",
+                "this is not a bundle: it has no line `whyfail-bundle 1`",
+                "这不是信息包：其中没有 `whyfail-bundle 1` 这一行",
             ),
             Self::Newer => lang.pick(
                 "the bundle was written by a newer whyfail, and this one may misread it; upgrade whyfail",

@@ -26,6 +26,7 @@ mod cpu;
 pub mod cure;
 mod damage;
 mod detect;
+pub mod diff;
 mod duration;
 mod engine;
 mod facts;

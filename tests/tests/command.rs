@@ -13,7 +13,7 @@ fn the_status_says_whether_anything_was_found() {
     assert_eq!(outcome(&mut whyfail(), TOO_OLD).0, 1);
     let (status, text, _) = outcome(&mut whyfail(), "\tlibz.so.1 => /lib64/libz.so.1 (0x00007f00)\n");
     assert_eq!(status, 0);
-    assert!(text.contains("Recognised: `ldd`") && text.contains("dmesg") && !text.contains("healthy"), "{text}");
+    assert!(text.contains("Recognised: `ldd`") && text.contains("whyfail run") && !text.contains("healthy"), "{text}");
 }
 
 #[test]

@@ -235,7 +235,7 @@ fn pasted_counts_name_their_gpu_and_block() {
 fn what_to_collect_names_the_makers_own_tool() {
     for (text, wanted) in [
         ("starting\n", Some("nvidia-smi")),
-        ("pytorch version: 2.6.0+rocm6.4\n", Some("rocminfo")),
+        ("pytorch version: 2.6.0+rocm6.4\nValueError: the GPU list is odd\n", Some("rocminfo")),
         ("INFO Platform plugin ascend is activated\n", Some("npu-smi")),
         ("| npu-smi 24.1.0    Version: 24.1.0 |\n", None),
         ("RuntimeError: MUSA error: unknown error\n", None),

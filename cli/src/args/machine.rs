@@ -74,6 +74,10 @@ pub struct CollectArgs {
     #[arg(long)]
     pub no_redact: bool,
 
+    /// Print a POSIX shell script that gathers these facts, for a site that admits no binary
+    #[arg(long, conflicts_with_all = ["target", "pid", "dry_run", "timeout", "since", "root"])]
+    pub script: bool,
+
     /// List what would be read, and read nothing
     #[arg(long)]
     pub dry_run: bool,

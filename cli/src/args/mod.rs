@@ -63,6 +63,13 @@ pub enum Command {
     Health(HealthArgs),
     /// Say whether a program, library, wheel or environment will load, without running it
     Check(CheckArgs),
+    /// List what differs between two machines, the likeliest cause first
+    Diff {
+        /// The bundle of the machine that works, from `whyfail collect` or its script
+        a: PathBuf,
+        /// The bundle of the machine that does not
+        b: PathBuf,
+    },
     /// Print a text with names, addresses and secrets replaced by pseudonyms
     Redact { file: Option<PathBuf> },
     /// Reduce one node's logs to a small file that can be diagnosed together with other nodes'

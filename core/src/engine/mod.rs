@@ -2,9 +2,11 @@
 
 mod advice;
 mod budget;
+mod crashed_tests;
 mod explain;
 mod finding;
 mod hits;
+mod machine;
 mod news;
 mod node;
 mod origin;
@@ -12,6 +14,7 @@ mod other_maker;
 mod other_system;
 mod picture;
 mod query;
+mod question;
 mod relevance;
 mod restated;
 mod scope;
@@ -26,6 +29,7 @@ mod writer;
 use std::cell::RefCell;
 
 use explain::RootCause;
+pub(crate) use machine::summarise as summarise_machine;
 pub(crate) use news::Told;
 use other_system::OtherSystems;
 #[cfg(feature = "compile")]
@@ -128,10 +132,16 @@ pub(crate) fn report(catalogue: &Catalogue, inputs: Inputs, ignore: &[String], l
     let timeline = timeline::timeline(&findings);
     let mut findings: Vec<Finding> = findings.into_iter().map(|(_, finding)| finding).collect();
     restated::restate(&context, &mut findings, ignore, lang);
+    let has_failed = !findings.is_empty() || endings.iter().any(|end| end.is_failure());
     Report {
+        crashed_tests: if has_failed { crashed_tests::of(context.facts) } else { Vec::new() },
+        machine: machine::summarise(context.facts),
         schema: Report::SCHEMA,
         next: if findings.is_empty() {
-            let steps = what_to_collect(&recognised, ending.as_ref(), is_relayed, lang);
+            let steps = match ending.is_none().then(|| question::settling_most(&context, &recognised, lang)).flatten() {
+                Some(question) => vec![question],
+                None => what_to_collect(&recognised, ending.as_ref(), is_relayed, lang),
+            };
             other_systems.adapt_collecting(other_maker::adapt_collecting(&context, steps, &recognised, lang), lang)
         } else {
             Vec::new()

@@ -3,6 +3,9 @@
 use super::kinds;
 
 kinds! {
+    /// The test that was running when its process crashed, and where in its source.
+    CrashedTest { test: String, file: Option<String>, file_line: Option<u64> }
+
     /// A process received a fatal signal. It has what the nearby lines add, such as the place of the crash.
     Signal {
         /// Such as `SIGSEGV`.

@@ -8,6 +8,7 @@ mod backtrace;
 mod boot;
 mod bundle;
 mod cpuinfo;
+mod crashed_test;
 mod elf_header;
 mod ending;
 mod gpu;
@@ -66,6 +67,8 @@ pub(crate) const PARSERS: &[LineParser] = &[
     backtrace::UNNUMBERED,
     cpuinfo::FLAGS,
     cpuinfo::MODEL,
+    crashed_test::GOOGLE_TEST,
+    crashed_test::PYTHON,
     instruction::BYTES,
     instruction::DISASSEMBLY,
     kernel_fault::PARSER,

@@ -28,6 +28,8 @@ pub(super) fn of_report(report: &mut Report, visit: &mut Visit) {
         findings,
         notices,
         ending,
+        crashed_tests,
+        machine,
         next,
         timeline,
         recognised,
@@ -44,6 +46,11 @@ pub(super) fn of_report(report: &mut Report, visit: &mut Visit) {
     if let Some(ending) = ending {
         of_ending(ending, visit);
     }
+    for test in crashed_tests {
+        each(Field::Line, [&mut test.name].into_iter().chain(&mut test.file), visit);
+    }
+    // A site builds its own name into a kernel's. The other texts are makers' names and version numbers.
+    each(Field::Line, machine.iter_mut().flat_map(|machine| &mut machine.kernel), visit);
     of_steps(next, visit);
     for event in timeline {
         each(Field::Host, &mut event.host, visit);

@@ -17,6 +17,18 @@ pub struct Ending {
     pub evidence: Vec<Evidence>,
 }
 
+/// A test that was running when its process crashed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct CrashedTest {
+    /// As its runner prints it.
+    pub name: String,
+    /// Its source file, if the input shows it.
+    pub file: Option<String>,
+    /// The line of that file that was running.
+    pub line: Option<u64>,
+}
+
 /// A way in which a run can end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]

@@ -8,6 +8,7 @@ mod escape;
 pub mod github;
 mod hostlist;
 mod limit;
+mod machine;
 pub mod markdown;
 mod picture;
 mod terminal;
@@ -19,8 +20,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use collect::what_to_collect;
-pub use ending::{Ending, EndingKind};
+pub use ending::{CrashedTest, Ending, EndingKind};
 pub use limit::{Limit, LimitKind};
+pub use machine::MachineSummary;
 pub use picture::{Event, Extension, GpuLinks, Picture, Waiter};
 pub use words::Heading;
 pub use wrap::wrap;
@@ -41,6 +43,12 @@ pub struct Report {
     /// How the last run ended, if the input shows it. It does not depend on whether a cause was found.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ending: Option<Ending>,
+    /// The first tests that were running when a process crashed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub crashed_tests: Vec<CrashedTest>,
+    /// What the machine is, if the input holds exactly one bundle.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub machine: Option<MachineSummary>,
     /// What to collect when nothing was found.
     pub next: Vec<Step>,
     /// The first events in order, when the input has several with times.

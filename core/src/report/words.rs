@@ -150,8 +150,12 @@ impl Report {
         } else {
             lang.pick(format!("Recognised: {tools}."), format!("已识别：{tools}。"))
         };
+        let seen = match self.machine.as_ref().map(|machine| machine.describe(lang)) {
+            Some(lines) if !lines.is_empty() => lines,
+            _ => seen + lang.pick(" ", ""),
+        };
         let caveat = lang.pick(
-            " The cause may lie in output that is not here, or be one that whyfail does not know.",
+            "The cause may lie in output that is not here, or be one that whyfail does not know.",
             "原因可能在未提供的输出里，也可能是 whyfail 尚不了解的问题。",
         );
         (lang.pick("no known cause was found in this input", "未在此输入中找到已知的故障原因"), seen + caveat)

@@ -54,6 +54,7 @@ pub const TABLE: &[Need] = &[
     Need::new("clippy", Source::RustComponent).probed_by("cargo clippy --version"),
     rust_target!("wasm32-unknown-unknown"),
     Need::apt("aarch64-linux-gnu-as", "binutils-aarch64-linux-gnu"),
+    Need::apt("busybox", "busybox"),
     Need::apt("bzip2", "bzip2"),
     Need::apt("curl", "curl"),
     Need::apt("dash", "dash"),

@@ -15,7 +15,7 @@ pub fn all(tally: &Tally) {
         run(&mut cargo("clippy --locked --workspace --all-targets -- --deny warnings"))
     });
     tally.check("linting the shell scripts", &["shellcheck"], || {
-        run(command("shellcheck .ci/run tests/deploy/slurm.sh xtask/src/dist/static-pie.sh")
+        run(command("shellcheck .ci/run tests/deploy/slurm.sh xtask/src/dist/static-pie.sh core/src/bundle/collect.sh")
             .args(files("deploy/slurm")?))
     });
     tally.check("linting the workflows", &["actionlint"], || {

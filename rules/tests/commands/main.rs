@@ -19,6 +19,7 @@ const LITERALS: &str = "
     CC_VERSION_TEXT CLOCK CUDA_VISIBLE_DEVICES CXX DETAIL ECC GNU GNU_LIBC_VERSION GPU INFO LD_LIBRARY_PATH LD_PRELOAD
     LOC MODEL MOUNTPOINT NAME NVIDIA PAGESIZE PAGE_RETIREMENT PCI_BUS_ID PERFORMANCE POWER PTX PYTHONHOME PYTHONPATH
     QT_PLUGIN_PATH ROW_REMAPPER TEMPERATURE TRUE TYPE
+    AT_CHECK CFLAGS CGO_ENABLED CPPFLAGS CXXFLAGS LDFLAGS LIBS VK_DRIVER_FILES VK_ICD_FILENAMES
 ";
 
 /// A shortcoming: for some sample, the first fix of these causes has a placeholder other than the reader's own `COMMAND`.
@@ -27,6 +28,7 @@ const FIRST_FIX_IS_UNFINISHED: &str = "
     cuda.cpu-only-build cuda.driver-too-old cuda.library-not-found cuda.toolkit-mismatch fleet.odd-one-out
     loader.exec-denied loader.interpreter-missing loader.library-not-found loader.wrong-architecture
     memory.cgroup-oom memory.shm-exhausted nccl.duplicate-gpu nccl.port-in-use nccl.rdma-failure
+    build.header-missing build.tool-missing loader.release-mismatch
 ";
 
 /// Shellcheck's warnings that some commands still earn, each with a part of those commands.

@@ -23,6 +23,7 @@ const INSTALLS_BY_COMMAND: &str = "
     loader/musl-glibc-mismatch/rule.toml loader/node-abi-mismatch/rule.toml loader/python-abi-mismatch/wheel.rule.toml
     loader/requirement-unmet/folder.rule.toml loader/torch-extension-abi/rule.toml
     loader/wrong-architecture/class.rule.toml rocm/library-version-skew/rule.toml
+    loader/node-abi-mismatch/unregistered.rule.toml
 ";
 
 /// A shortcoming: files with a fix that sets a variable or a limit itself, so that `whyfail fix` cannot apply it.
@@ -31,7 +32,7 @@ const SETS_BY_COMMAND: &str = "
     cuda/library-not-found/driver.rule.toml cuda/library-not-found/libdevice.rule.toml cuda/toolkit-mismatch/rule.toml
     driver/version-mismatch/rule.toml loader/cxx11-abi-mismatch/rule.toml loader/library-not-found/rule.toml
     loader/library-not-found/unlinked.rule.toml nccl/network-unreachable/rule.toml nccl/rdma-failure/rule.toml
-    system/disk-full/rule.toml
+    system/disk-full/rule.toml build/not-position-independent/rule.toml
 ";
 
 static FILES: LazyLock<Vec<RuleFile>> = LazyLock::new(|| {

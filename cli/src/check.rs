@@ -1,14 +1,16 @@
 //! `whyfail check`.
 
+mod matrix;
+
 use std::fs::File;
+use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use whyfail_core::bundle::Bundle;
 use whyfail_core::{Catalogue, Report};
 use whyfail_elf::System;
-use whyfail_host::check::{Against, Checked, check};
-use whyfail_host::setting_of_files;
+use whyfail_host::check::{Against, Checked, Target, check, check_each};
+use whyfail_host::{Disk, setting_of_files};
 
 use crate::args::{CheckArgs, Common, Format};
 use crate::inputs::whole_text;
@@ -16,36 +18,56 @@ use crate::observer::StderrObserver;
 use crate::status::Status;
 use crate::{catalogue, output};
 
+/// `./tags` names a file.
+const TAGS: &str = "tags";
+
 pub fn run(args: &CheckArgs, common: &Common) -> Result<Status> {
-    let diagnoser = match args.against {
-        Some(_) => catalogue::diagnoser(common)?,
-        None => catalogue::diagnoser_in(setting_of_files(&args.paths), common)?,
+    let diagnoser = match args.against[..] {
+        [] => catalogue::diagnoser_in(setting_of_files(&args.paths), common)?,
+        _ => catalogue::diagnoser(common)?,
     };
     output::prepare(common, args.paths.iter().chain(&args.against).map(PathBuf::as_path))?;
-    let against = match &args.against {
-        Some(against) => other_machine(&diagnoser.catalogue, against)?,
-        None => Against::ThisMachine,
+    let (paths, observer) = (&args.paths, &StderrObserver::default());
+    let machine = |against: &Path| other_machine(&diagnoser.catalogue, against);
+    let target = |against: &PathBuf| {
+        Ok(if against.as_os_str() == TAGS { Target::Tags } else { Target::Machine(machine(against)?.into()) })
     };
-    let Checked { report, has_faults, errors, .. } =
-        check(&args.paths, against, &diagnoser, &StderrObserver::default());
+    let Checked { report, has_faults, errors, unchecked, matrix, .. } = match &args.against[..] {
+        [] => check(paths, Against::ThisMachine, &diagnoser, observer),
+        [one] if one.as_os_str() != TAGS => check(paths, machine(one)?, &diagnoser, observer),
+        all => check_each(paths, all.iter().map(target).collect::<Result<_>>()?, &diagnoser, observer),
+    };
     errors.iter().for_each(|error| output::complain(&format!("{error:#}")));
     let Some(mut report) = report else { return Ok(Status::Trouble) };
     if !args.tree {
         report.resolution = None;
     }
-    output::write(&render(&report, common)?, common)?;
+    let rendered = match &matrix {
+        Some(matrix) => matrix::beside(matrix, &report, render(&report, common)?, common.format)?,
+        None => render(&report, common)?,
+    };
+    output::write(&rendered, common)?;
+    let unchecked = if args.strict { &unchecked[..] } else { &[] };
+    unchecked.iter().for_each(|sentence| output::complain(&format!("--strict: {sentence}")));
     // A fault that no rule took up must not pass for a clean result.
     let is_unexplained = has_faults && report.findings.is_empty() && common.ignore.is_empty();
-    Ok(Status::of(errors.is_empty() && !is_unexplained, !report.findings.is_empty()))
+    Ok(Status::of(errors.is_empty() && unchecked.is_empty() && !is_unexplained, !report.findings.is_empty()))
 }
 
 fn other_machine(catalogue: &Catalogue, against: &Path) -> Result<Against> {
     let name = against.to_string_lossy();
-    // A folder may well be named after the system that it is meant for.
-    if !name.contains('/') && !against.is_file() {
-        return Ok(Against::Other(System::named(catalogue, &name)?, Vec::new()));
+    if name != "-" && !name.contains('/') && !against.is_file() {
+        // A folder may well be named after the system that it is meant for.
+        let named = System::named(catalogue, &name);
+        if named.is_ok() || !against.is_dir() {
+            return Ok(Against::Other(named?, Vec::new()));
+        }
     }
-    let read = || Against::bundle(Bundle::parse(&whole_text(&name, File::open(against)?)?)?);
+    let read = || match &*name {
+        "-" => Against::text(catalogue, "stdin", whole_text("stdin", io::stdin())?),
+        _ if against.is_dir() => Ok(Against::Other(System::from_sysroot(&Disk, against)?, Vec::new())),
+        _ => Against::text(catalogue, &name, whole_text(&name, File::open(against)?)?),
+    };
     read().with_context(|| format!("cannot check against {name}"))
 }
 

@@ -77,11 +77,14 @@ pub fn print(text: &str) -> Result<bool> {
 
 pub fn complain(message: &str) {
     for line in message.lines() {
-        // File names and rule files are input too.
-        let printable: String = line.chars().map(|c| if c.is_control() { '?' } else { c }).collect();
         // There is nowhere left to report a failure to write this.
-        let _ = writeln!(io::stderr(), "whyfail: {}", github::inert(&printable));
+        let _ = writeln!(io::stderr(), "whyfail: {}", github::inert(&printable(line)));
     }
+}
+
+/// File names and rule files are input too.
+pub fn printable(line: &str) -> String {
+    line.chars().map(|c| if c.is_control() { '?' } else { c }).collect()
 }
 
 /// A line for each section that is there but could not be read.

@@ -39,6 +39,7 @@ mod limits;
 mod memory;
 mod parse;
 mod pci;
+mod platform;
 mod quoted;
 mod redact;
 pub mod report;
@@ -64,6 +65,7 @@ pub use detect::Detail;
 pub use duration::parse_duration;
 pub use follow::Follower;
 pub use lang::Lang;
+pub use platform::Platform;
 pub use redact::{Redactor, Replacement};
 pub use report::Report;
 #[cfg(feature = "compile")]

@@ -50,6 +50,11 @@ pub trait FileSystem {
         false
     }
 
+    /// Returns itself, if a second thread may be started to read it. By default, none is.
+    fn shared(&self) -> Option<&(dyn FileSystem + Sync)> {
+        None
+    }
+
     /// Returns room for one unpacked member of an archive. By default, it is in memory.
     fn scratch(&self) -> Box<dyn Scratch> {
         Box::new(Cursor::new(Vec::new()))

@@ -106,7 +106,7 @@ impl System {
                 }
                 _ if line == END => {
                     let libraries = Libraries::Listed { offers, is_complete: true };
-                    return Ok(System { name, arch, glibc, is_musl, level, libraries });
+                    return Ok(System { name, arch, glibc, is_musl, level, is_machine: true, libraries });
                 }
                 // A library that was lost from the list would be reported as missing.
                 _ => break,

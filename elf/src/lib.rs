@@ -31,10 +31,15 @@ mod module;
 mod named;
 mod paths;
 pub mod python;
+mod sysroot;
+mod tags;
 mod unwind;
 
 pub use archive::{Container, ElfListing, elf_files};
-pub use check::{FailedProcess, OnDamage, Postmortem, Remedy, Resolution, Resolver, Summary, interpreter_of};
+pub use check::{
+    FailedProcess, OnDamage, Postmortem, Remedy, Resolution, Resolver, Standard, Summary, interpreter_of,
+    resolve_against,
+};
 pub use format::Damage;
 pub use fs::{DirEntry, FileKind, FileSystem, Metadata, ReadSeek, Scratch};
 pub use inventory::inventory;

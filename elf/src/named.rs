@@ -1,12 +1,12 @@
-//! Systems that are known by name, from the catalogue's tables: only their C and C++ runtimes.
+//! Systems that are known by name or from a pasted text, with the catalogue's tables: only their C and C++ runtimes.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use anyhow::{Result, bail};
-use whyfail_core::{Catalogue, Version};
+use anyhow::{Result, bail, ensure};
+use whyfail_core::{Analysis, Catalogue, Platform, Version};
 
-use crate::loader::system::{Libraries, RemoteLibrary, System};
+use crate::loader::system::{Libraries, RemoteLibrary, System, elf_arch};
 
 const GLIBC_PARTS: &[&str] = &[
     "libc.so.6",
@@ -33,9 +33,7 @@ impl System {
     /// A system such as `centos7` or `manylinux_2_28`, from the catalogue's tables. Only its C and C++ runtimes are known.
     pub fn named(catalogue: &Catalogue, name: &str) -> Result<System> {
         let rows = catalogue.table("glibc-by-distro");
-        let listed = OPTIONAL_WORDS.iter().find_map(|optional| {
-            rows.iter().find(|row| row.get("system").is_some_and(|own| key(own, optional) == key(name, optional)))
-        });
+        let listed = row_named(&rows, name);
         // Any such tag names its glibc, listed or not.
         let tagged = name
             .strip_prefix("manylinux_")
@@ -50,6 +48,33 @@ impl System {
             }
         }
     }
+
+    /// The machine that printed `text`, such as the output of `ldd --version`, `cat /etc/os-release` and `lscpu`.
+    /// Reports call it `name`. It fails if the text shows neither a C library nor a processor.
+    pub fn from_text(catalogue: &Catalogue, text: &str, name: String) -> Result<System> {
+        let mut analysis = Analysis::new(catalogue);
+        analysis.begin(&name);
+        analysis.feed(text.as_bytes());
+        let Platform { os, glibc, glibcxx, cxxabi, is_musl, arch, cpu_level, .. } = analysis.finish().platform();
+        let rows = catalogue.table("glibc-by-distro");
+        let mut row = os.and_then(|os| row_named(&rows, &os)).cloned().unwrap_or_default();
+        // What the machine says of itself counts for more than what its release first came with.
+        let stated = [("glibc", glibc), ("glibcxx", glibcxx), ("cxxabi", cxxabi)];
+        let stated = stated.map(|(column, version)| Some((column, version?.to_string())));
+        row.extend(stated.iter().flatten().map(|(column, version)| (*column, version.as_str())));
+        ensure!(
+            !row.is_empty() || is_musl || arch.is_some() || cpu_level.is_some(),
+            "this is not a bundle, and shows no system; save what `ldd --version; cat /etc/os-release; lscpu` prints there"
+        );
+        let (arch, is_musl) = (arch.map(|arch| elf_arch(&arch).to_owned()), is_musl && !row.contains_key("glibc"));
+        Ok(System { name, arch, is_musl, level: cpu_level, ..from_row(catalogue, &row) })
+    }
+}
+
+fn row_named<'r, 'a>(rows: &'r [Row<'a>], name: &str) -> Option<&'r Row<'a>> {
+    OPTIONAL_WORDS.iter().find_map(|optional| {
+        rows.iter().find(|row| row.get("system").is_some_and(|own| key(own, optional) == key(name, optional)))
+    })
 }
 
 fn key(name: &str, optional: &[&str]) -> String {
@@ -78,12 +103,9 @@ fn from_row(catalogue: &Catalogue, row: &Row) -> System {
             .then(|| (name.to_owned(), Rc::new(RemoteLibrary { path: name.into(), tags, ..RemoteLibrary::default() })))
     };
     System {
-        name: row.get("system").copied().unwrap_or_default().to_owned(),
-        arch: None,
         glibc: row.get("glibc").and_then(|release| Version::parse(release)),
-        is_musl: false,
-        level: None,
         libraries: Libraries::Listed { offers: glibc.chain(runtimes).filter_map(offer).collect(), is_complete: false },
+        ..System::unknown(row.get("system").copied().unwrap_or_default().to_owned())
     }
 }
 

@@ -1,6 +1,6 @@
 //! ELF files, fat binaries, wheels, `ld.so.cache`, and the search and linking over them.
 //!
-//! An input is a wheel, or else the files of a small machine one after another. They stay in memory, and stand in for
+//! An input is a wheel or another archive, or else the files of a small machine one after another. They stay in memory, and stand in for
 //! the whole disk.
 
 use std::collections::BTreeMap;
@@ -8,7 +8,9 @@ use std::path::Path;
 
 use anyhow::Result;
 use whyfail_core::Lang;
-use whyfail_elf::{Environment, MemoryFileSystem, OnDamage, Resolver, System, inventory};
+use whyfail_elf::{
+    Container, Environment, MemoryFileSystem, OnDamage, Resolver, Standard, System, inventory, resolve_against,
+};
 
 use crate::common::{self, CATALOGUE};
 use crate::{Target, bundle};
@@ -33,7 +35,13 @@ fn run(input: &[u8]) {
     let mut disk = MemoryFileSystem::default();
     if input.starts_with(b"PK") {
         disk.add(WHEEL, input);
+        let held = resolve_against(&disk, Path::new(WHEEL), &[Standard::Tags]).into_iter().flatten().flatten();
+        held.for_each(|resolution| common::assert_is_plain(&resolution.text));
         return check(&disk, named(), WHEEL);
+    }
+    disk.add("/archive", input);
+    if Container::of(&disk, Path::new("/archive")).is_ok_and(Container::is_archive) {
+        return check(&disk, named(), "/archive");
     }
     let mut start = 0;
     let mut parts = memchr::memmem::find_iter(input, NEXT_FILE).chain([input.len()]).map(|end| {
@@ -83,6 +91,13 @@ mv root/cache cache
 cp m m.abi3.so
 echo 'Requires-Dist: torch>=2' > p-1.dist-info/METADATA
 zip -qr0 wheel m.abi3.so root/lib p-1.dist-info
+ln -s liba.so root/lib/liba.so.1
+tar cf data.tar -b1 -C root lib
+echo 'Depends: libz1' > control
+tar czf control.tar.gz control
+gzip -k data.tar
+echo 2.0 > debian-binary
+ar rc deb debian-binary control.tar.gz data.tar.gz
 rm -r root p-1.dist-info
 "#;
 
@@ -102,6 +117,8 @@ fn seeds() -> Result<Vec<Vec<u8>>> {
         "b32",
         "- - - - - cache",
         "wheel.zip",
+        "data.tar",
+        "deb",
     ];
     let joined = |names: &str| {
         names.split(' ').map(|name| files.get(name).cloned().unwrap_or_default()).collect::<Vec<_>>().join(NEXT_FILE)

@@ -1,12 +1,16 @@
 //! Says whether programs, libraries, wheels or environments on this disk will load, without running them.
 
+mod matrix;
+
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use whyfail_core::Report;
-use whyfail_core::bundle::{Bundle, Outcome, Section};
+pub use matrix::{Cell, Matrix, Row, Verdict};
+use whyfail_core::bundle::{Bundle, BundleError, Outcome, Section};
+use whyfail_core::{Catalogue, Report};
 use whyfail_elf::python::judge_wheels;
-use whyfail_elf::{OnDamage, Resolver, Summary, System};
+use whyfail_elf::{OnDamage, Resolver, Standard, Summary, System, resolve_against};
 
 use crate::diagnoser::Diagnoser;
 use crate::disk::{Disk, loader_environment};
@@ -33,6 +37,34 @@ impl Against {
         let text: String = bundle.sections.iter().map(|section| section.text.as_str()).collect();
         Ok(Self::Other(System::from_inventory(&text, bundle.host)?, bundle.sections))
     }
+
+    /// The machine that printed `text`: a bundle, or the output of `ldd --version`, `lscpu` and the like.
+    pub fn text(catalogue: &Catalogue, name: &str, text: String) -> Result<Self> {
+        match Bundle::parse(&text) {
+            Err(BundleError::NotABundle) => {
+                let system = System::from_text(catalogue, &text, name.to_owned())?;
+                Ok(Self::Other(system, vec![Section::new("cpu", name, Outcome::Complete, text)]))
+            }
+            bundle => Self::bundle(bundle?),
+        }
+    }
+
+    /// The system, and its sections unless it is this machine.
+    fn into_parts(self) -> (System, Option<Vec<Section>>) {
+        match self {
+            Self::ThisMachine => (System::from_files(&Disk, loader_environment()), None),
+            Self::Other(system, sections) => (system, Some(sections)),
+        }
+    }
+}
+
+/// One of the things that [`check_each`] holds paths to.
+#[non_exhaustive]
+pub enum Target {
+    /// A machine or a kind of system.
+    Machine(Box<Against>),
+    /// The tags in each wheel's own name.
+    Tags,
 }
 
 /// The result of [`check`].
@@ -44,14 +76,15 @@ pub struct Checked {
     pub has_faults: bool,
     /// One error for each path that could not be checked.
     pub errors: Vec<anyhow::Error>,
+    /// One sentence for each kind of thing within the paths that could not be checked.
+    pub unchecked: Vec<String>,
+    /// From [`check_each`] with several targets: the verdict on each path for each of them.
+    pub matrix: Option<Matrix>,
 }
 
 /// Resolves each path, and diagnoses the results together. A folder that holds only wheels stands for those wheels.
 pub fn check(paths: &[PathBuf], against: Against, diagnoser: &Diagnoser, observer: &dyn Observer) -> Checked {
-    let (system, known_sections) = match against {
-        Against::ThisMachine => (System::from_files(&Disk, loader_environment()), None),
-        Against::Other(system, sections) => (system, Some(sections)),
-    };
+    let (system, known_sections) = against.into_parts();
     let elsewhere = known_sections.is_some().then(|| system.name().to_owned());
     let resolver = Resolver::new(&Disk, system);
     let (mut text, mut summary, mut errors) = (String::new(), Summary::default(), Vec::new());
@@ -65,23 +98,77 @@ pub fn check(paths: &[PathBuf], against: Against, diagnoser: &Diagnoser, observe
         }
     }
     if text.is_empty() {
-        return Checked { report: None, has_faults: false, errors };
+        return Checked { report: None, has_faults: false, errors, unchecked: Vec::new(), matrix: None };
     }
 
     text.extend(paths.iter().map(|path| pips_refusals(path, known_sections.as_deref())));
-    let sections = hardware_sections(&summary, known_sections, observer);
+    let (mut report, sees_gpu) = diagnose(text, &hardware_sections(&summary, known_sections, observer), diagnoser);
+    conclude(&mut report, &summary, elsewhere.as_deref(), sees_gpu);
+    let unchecked = summary.unchecked(sees_gpu, report.lang);
+    Checked { report: Some(report), has_faults: summary.has_faults, errors, unchecked, matrix: None }
+}
+
+/// Diagnoses each path for each target by itself, and joins the findings in one report. With several targets, a
+/// finding's `hosts` are the names of the systems on which it holds.
+pub fn check_each(paths: &[PathBuf], targets: Vec<Target>, diagnoser: &Diagnoser, observer: &dyn Observer) -> Checked {
+    let machine = |target| if let Target::Machine(against) = target { Some(against.into_parts()) } else { None };
+    let machines: Vec<Option<(System, Option<Vec<Section>>)>> = targets.into_iter().map(machine).collect();
+    let standards =
+        machines.iter().map(|it| it.as_ref().map_or(Standard::Tags, |(system, _)| Standard::System(system)));
+    let standards: Vec<Standard> = standards.collect();
+    let names: Vec<&str> = machines.iter().map(|it| it.as_ref().map_or("tags", |(system, _)| system.name())).collect();
+
+    let mut matrix = Matrix { targets: names.iter().map(|&name| name.to_owned()).collect(), rows: Vec::new() };
+    let (mut whole, mut summary, mut errors) = (None, Summary::default(), Vec::new());
+    let (mut unchecked, mut sees_all_gpus) = (BTreeSet::new(), true);
+    for path in paths.iter().flat_map(|path| wheels_or_itself(path)) {
+        let mut cells = vec![Cell::new(Verdict::Error); names.len()];
+        let resolutions = resolve_against(&Disk, &path, &standards).unwrap_or_else(|error| vec![Err(error)]);
+        for ((resolved, machine), cell) in resolutions.into_iter().zip(&machines).zip(&mut cells) {
+            let Ok(mut resolution) = resolved.map_err(|error| errors.push(error)) else { continue };
+            let mut sections = Vec::new();
+            if let Some((_, known)) = machine {
+                resolution.text += &pips_refusals(&path, known.as_deref());
+                sections = hardware_sections(&resolution.summary, known.clone(), observer);
+            }
+            let (report, sees_gpu) = diagnose(resolution.text, &sections, diagnoser);
+            let left_out = resolution.summary.unchecked(sees_gpu, report.lang);
+            let is_unexplained = resolution.summary.has_faults && diagnoser.options.ignore.is_empty();
+            *cell = Cell::of(&report, is_unexplained, !left_out.is_empty());
+            let host = machine.as_ref().filter(|_| names.len() > 1).map(|(system, _)| system.name());
+            matrix::join(&mut whole, report, host);
+            unchecked.extend(left_out);
+            sees_all_gpus &= sees_gpu || !resolution.summary.has_gpu_code;
+            summary.merge(resolution.summary);
+        }
+        matrix.rows.push(Row { path, cells });
+    }
+    let systems: Vec<&str> = machines.iter().flatten().map(|(system, _)| system.name()).collect();
+    if let Some(report) = &mut whole {
+        let elsewhere = systems.join(report.lang.pick(", ", "、"));
+        conclude(report, &summary, Some(&*elsewhere).filter(|names| !names.is_empty()), sees_all_gpus);
+    }
+    let (unchecked, matrix) = (unchecked.into_iter().collect(), (names.len() > 1).then_some(matrix));
+    Checked { report: whole, has_faults: summary.has_faults, errors, unchecked, matrix }
+}
+
+/// The report on a resolution's text, and whether the sections show a GPU or its driver.
+fn diagnose(text: String, sections: &[Section], diagnoser: &Diagnoser) -> (Report, bool) {
     let described = sections.iter().map(|section| (&*section.source, &*section.text));
     let asked = format!("{text}{}", Subject::Loading.line());
-    let mut report = diagnoser.diagnose([("resolution", &*asked)].into_iter().chain(described));
+    let mut report = diagnoser.diagnose([(matrix::RESOLUTION, &*asked)].into_iter().chain(described));
     (report.next, report.ending) = Default::default();
+    report.resolution = Some(text);
+    (report, sections.iter().any(|section| section.name != "cpu"))
+}
+
+/// Makes a report without findings say what was checked.
+fn conclude(report: &mut Report, summary: &Summary, elsewhere: Option<&str>, sees_gpu: bool) {
     if report.findings.is_empty() {
-        let sees_gpu = sections.iter().any(|section| section.name != "cpu");
-        let all_clear = summary.all_clear(elsewhere.as_deref(), sees_gpu, report.lang);
+        let all_clear = summary.all_clear(elsewhere, sees_gpu, report.lang);
         report.summary = Some(all_clear.detail.clone());
         report.all_clear = Some(all_clear);
     }
-    report.resolution = Some(text);
-    Checked { report: Some(report), has_faults: summary.has_faults, errors }
 }
 
 /// What pip would say to a wheel or a folder of them, on the machine of the `known` sections or else on this one.

@@ -68,6 +68,10 @@ impl FileSystem for Disk {
             && !statvfs(program).is_ok_and(|mount| mount.f_flag.contains(StatVfsMountFlags::NOSUID))
     }
 
+    fn shared(&self) -> Option<&(dyn FileSystem + Sync)> {
+        Some(self)
+    }
+
     fn scratch(&self) -> Box<dyn Scratch> {
         Box::new(SpooledTempFile::new(IN_MEMORY_BYTES))
     }

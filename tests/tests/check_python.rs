@@ -91,7 +91,7 @@ fn a_real_fault_does_not_bring_the_optional_ones_with_it() {
         r#"library build/libmpi.so.99 ''
            library $site/storage/libfile.so ''; library $site/storage/libfile_mpi.so '' build/libmpi.so.99
            extension $site/mesh/_core.abi3.so "$calls" build/libshape.so.1 $site/storage/libfile.so
-           extension $site/mesh/_parallel.abi3.so "$calls" build/lib{shape.so.1,mpi.so.40}"#,
+           extension $site/mesh/_parallel.abi3.so "$calls" build/lib{shape.so.1,mpi.so.99}"#,
     );
     let finding = site.expect("./whyfail check env", "loader.library-not-found", &["libshape.so.1"]);
     assert!(!finding.to_string().contains("libmpi"));

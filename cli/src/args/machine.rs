@@ -103,13 +103,18 @@ pub struct HealthArgs {
 
 #[derive(clap::Args)]
 pub struct CheckArgs {
-    /// Programs, libraries, wheels, virtual or conda environments, or other folders
+    /// Programs, libraries, wheels, tarballs, Debian packages, virtual or conda environments, or other folders
     #[arg(value_name = "PATH", required = true)]
     pub paths: Vec<PathBuf>,
 
-    /// Answer for the machine that wrote BUNDLE, or for a system such as centos7, kylin-v10 or manylinux_2_28
-    #[arg(long, value_name = "BUNDLE|SYSTEM")]
-    pub against: Option<PathBuf>,
+    /// Answer for a system such as centos7, a sysroot, or the machine that wrote a bundle or printed `ldd --version` and
+    /// `lscpu` (`-` for standard input). `tags` holds wheels to their own tags. Repeat it for a matrix
+    #[arg(long, value_name = "SYSTEM|FILE|SYSROOT|tags")]
+    pub against: Vec<PathBuf>,
+
+    /// Exit with 2 if anything could not be checked, such as a library that must come from elsewhere
+    #[arg(long)]
+    pub strict: bool,
 
     /// Also show where each library resolves to
     #[arg(long)]

@@ -62,7 +62,7 @@ pub fn elf_files(
             }
         }
         _ => {
-            listing.requires = members(fs, path, container, &mut |inner, member| match member {
+            listing.requires = members(fs, path, container, &[], &mut |inner, member| match member {
                 Member::Elf { content, .. } => visit(&path.join(inner.strip_prefix("/")?), content),
                 _ => Ok(()),
             })?;

@@ -14,7 +14,8 @@ use crate::paths::{name_of, without_dots};
 use crate::python::{Requirement, WheelName};
 
 /// For a wheel's native files together, or all of another archive. PyTorch's largest wheels hold about half.
-const UNPACKED_GIB: u64 = 16;
+pub const UNPACKED_GIB: u64 = 16;
+pub const BUFFER_BYTES: usize = 32 << 10;
 const METADATA_BYTES: u64 = 1 << 20;
 /// Enough to tell what a file is.
 const HEAD_BYTES: u64 = 32;
@@ -43,12 +44,19 @@ pub enum Member<'a> {
 /// It gets each member's path as it would be installed, starting with `/`.
 pub type Visit<'v> = dyn FnMut(PathBuf, Member) -> Result<()> + 'v;
 
-/// Visits the members, and returns the names of the packages that the archive depends on.
-pub fn members(fs: &dyn FileSystem, archive: &Path, container: Container, visit: &mut Visit) -> Result<Vec<String>> {
-    let input = BufReader::new(fs.open(archive)?);
+/// Visits the members, and returns the names of the packages that the archive depends on. A wheel's members that are
+/// `known` already are passed over.
+pub fn members(
+    fs: &dyn FileSystem,
+    archive: &Path,
+    container: Container,
+    known: &[PathBuf],
+    visit: &mut Visit,
+) -> Result<Vec<String>> {
+    let input = BufReader::with_capacity(BUFFER_BYTES, fs.open(archive)?);
     let mut reader = Reader { fs, visit, budget: UNPACKED_GIB << 30 };
     match container {
-        Container::Wheel => reader.wheel(&name_of(archive), input),
+        Container::Wheel => reader.wheel(&name_of(archive), input, known),
         Container::Deb => reader.deb(input),
         _ => reader.tar(input).map(|()| Vec::new()),
     }
@@ -61,7 +69,7 @@ struct Reader<'r, 'v> {
 }
 
 impl Reader<'_, '_> {
-    fn wheel(&mut self, name: &str, input: impl Read + Seek) -> Result<Vec<String>> {
+    fn wheel(&mut self, name: &str, input: impl Read + Seek, known: &[PathBuf]) -> Result<Vec<String>> {
         let platforms = WheelName::parse(name).map(|name| name.platforms).unwrap_or_default();
         if let Some(platform) = platforms.iter().find(|tag| tag.starts_with("win") || tag.starts_with("macosx")) {
             bail!("it is a wheel for {platform}, which no Linux system installs");
@@ -79,6 +87,8 @@ impl Reader<'_, '_> {
                     let lines = metadata.lines().filter_map(|line| line.strip_prefix("Requires-Dist:"));
                     requires.extend(lines.map(|line| normalised_name(Requirement::name_in(line.trim_start()))));
                 })
+            } else if known.contains(&installed_path(&inner)) {
+                continue;
             } else {
                 self.file(installed_path(&inner), true, &mut member)
             };
@@ -177,7 +187,7 @@ fn from_root(path: impl AsRef<Path>) -> PathBuf {
 }
 
 /// What lies under a wheel's `NAME.data/platlib` or `purelib` is installed beside the rest.
-fn installed_path(inner: &Path) -> PathBuf {
+pub fn installed_path(inner: &Path) -> PathBuf {
     let steps: Vec<_> = inner.iter().collect();
     match &steps[..] {
         [data, kind, rest @ ..]

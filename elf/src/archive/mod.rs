@@ -3,6 +3,7 @@
 mod container;
 mod listing;
 mod members;
+mod skim;
 mod unpacked;
 
 pub use container::Container;

@@ -9,7 +9,8 @@ use anyhow::{Context, Result};
 
 use super::container::Container;
 use super::members::{Member, members};
-use crate::format::{self, Depth};
+use super::skim::large_members;
+use crate::format::{self, Damage, Depth, Elf};
 use crate::fs::{DirEntry, FileKind, FileSystem, Metadata, ReadSeek};
 use crate::loader::files::{Binary, Files, Opened, Refusal};
 use crate::paths::{follow_links, name_of};
@@ -26,6 +27,7 @@ const DEVICE: u64 = u64::MAX;
 pub struct Unpacked<'a> {
     disk: &'a dyn FileSystem,
     root: PathBuf,
+    depth: Depth,
     /// By their paths in the archive, which start with `/`.
     entries: BTreeMap<PathBuf, Entry>,
     binaries: Vec<(u64, Opened)>,
@@ -47,35 +49,37 @@ enum Location<'e> {
 }
 
 impl<'a> Unpacked<'a> {
-    pub fn read(disk: &'a dyn FileSystem, archive: &Path, container: Container) -> Result<Self> {
+    pub fn read(disk: &'a dyn FileSystem, archive: &Path, container: Container, depth: Depth) -> Result<Self> {
         let mut unpacked = Self {
             disk,
             root: archive.to_owned(),
+            depth,
             entries: BTreeMap::from([("/".into(), Entry::Folder)]),
             binaries: Vec::new(),
             room: KEPT_MIB << 20,
             requires: Vec::new(),
         };
-        unpacked.requires = members(disk, archive, container, &mut |path, member| unpacked.add(path, member))?;
+        let is_skimmed = container == Container::Wheel && depth == Depth::Symbols;
+        let skimmed = if is_skimmed { large_members(disk, archive) } else { BTreeMap::new() };
+        let known: Vec<PathBuf> = skimmed.keys().cloned().collect();
+        for (path, elf) in skimmed {
+            let entry = unpacked.binary(Ok(elf), true);
+            unpacked.insert(&path, entry)?;
+        }
+        unpacked.requires = members(disk, archive, container, &known, &mut |path, member| unpacked.add(path, member))?;
         Ok(unpacked)
     }
 
     pub fn files(&self) -> Files<'_> {
-        let files = Files::new(self, Depth::Everything);
+        let files = Files::new(self, self.depth);
         self.binaries.iter().for_each(|(inode, opened)| files.remember((DEVICE, *inode), opened.clone()));
         files
     }
 
     fn add(&mut self, path: PathBuf, member: Member) -> Result<()> {
-        // The room shrinks with every member, so no two get the same number.
-        let inode = self.room as u64;
+        let inode = self.next_inode();
         let entry = match member {
-            Member::Elf { is_executable, content } => {
-                let parsed = format::parse(content, Depth::Everything);
-                let opened = parsed.map(|elf| Rc::new(Binary { elf, is_unmappable: false })).map_err(Refusal::Damaged);
-                self.binaries.push((inode, opened));
-                Entry::File { inode, is_executable, start: Rc::from(&b"\x7fELF"[..]) }
-            }
+            Member::Elf { is_executable, content } => self.binary(format::parse(content, self.depth), is_executable),
             Member::Other { is_executable, mut head, rest } => {
                 if KEPT_TEXTS.contains(&name_of(&path).as_str()) || path.starts_with("/etc/ld.so.conf.d") {
                     rest.take(self.room as u64).read_to_end(&mut head)?;
@@ -89,6 +93,23 @@ impl<'a> Unpacked<'a> {
                 _ => return Ok(()),
             },
         };
+        self.insert(&path, entry)
+    }
+
+    /// The room shrinks with every member, so no two get the same number.
+    fn next_inode(&self) -> u64 {
+        self.room as u64
+    }
+
+    fn binary(&mut self, parsed: Result<Elf, Damage>, is_executable: bool) -> Entry {
+        let inode = self.next_inode();
+        let opened = parsed.map(|elf| Rc::new(Binary { elf, is_unmappable: false })).map_err(Refusal::Damaged);
+        self.binaries.push((inode, opened));
+        Entry::File { inode, is_executable, start: Rc::from(&b"\x7fELF"[..]) }
+    }
+
+    /// Also adds the folders above it.
+    fn insert(&mut self, path: &Path, entry: Entry) -> Result<()> {
         let mut entry = Some(entry);
         for step in path.ancestors().filter(|step| step.parent().is_some()) {
             if entry.is_none() && self.entries.contains_key(step) {

@@ -148,8 +148,8 @@ impl<'a> LoadContext<'a> {
             (Libraries::Local(local), Some(path)) => {
                 self.files.open(path).ok().map(|_| local.loader(self.files.fs, path, elf.arch))
             }
-            (Libraries::Listed { offers, is_complete }, _) => {
-                let is_offered = |path| offers.contains_key(&name_of(path)) || !is_complete && !is_for_musl;
+            (Libraries::Listed { offers, .. }, _) => {
+                let is_offered = |path| offers.contains_key(&name_of(path)) || self.system.may_offer(&name_of(path));
                 let is_musl = interpreter.map_or(self.system.is_musl, |_| is_for_musl);
                 let asserts_versions = self.system.glibc_is_at_least(&Version::from([2, 37])) == Some(false);
                 let loader = Loader { is_musl, asserts_versions, lib: "lib64".into(), ..Loader::default() };
@@ -169,12 +169,11 @@ impl<'a> LoadContext<'a> {
         cuda::open_cudnn_parts(&mut process, first);
         let is_opened = outcome.role != Role::Program;
         let mut is_supplied = |import: Import| {
-            let is_pythons = import.name.starts_with(b"Py") || import.name.starts_with(b"_Py");
             // A package may load any of its libraries with `RTLD_GLOBAL`. That cannot supply a versioned symbol.
             let is_installed = |path: &PathBuf| self.files.open(path).is_ok_and(|file| defines(&file.elf, import));
             is_opened
                 && import.version.is_none()
-                && (is_pythons && self.python.is_none() || self.install.libraries().iter().any(is_installed))
+                && (import.is_pythons() && self.python.is_none() || self.install.libraries().iter().any(is_installed))
         };
         let linked = self.linker.faults(&process, first, &mut is_supplied);
         outcome.faults = cuda::mixes(&process).into_iter().chain(process.faults.iter().cloned()).collect();

@@ -8,11 +8,13 @@ mod install;
 mod load;
 mod postmortem;
 mod render;
+mod resolution;
 mod summary;
 mod survey;
 mod target;
 mod wheel;
 
 pub use postmortem::{FailedProcess, Postmortem, Remedy, interpreter_of};
+pub use resolution::Resolution;
 pub use summary::Summary;
-pub use target::{OnDamage, Resolution, Resolver};
+pub use target::{OnDamage, Resolver, Standard, resolve_against};

@@ -11,6 +11,7 @@ use super::survey::Verdict;
 use super::{beside, copies, cuda};
 use crate::archive::Container;
 use crate::loader::fault::Fault;
+use crate::loader::link::{some_symbols, symbols_of_version};
 use crate::loader::process::{Content, Object, Process};
 use crate::loader::search::Via;
 use crate::paths::{name_of, printable};
@@ -42,6 +43,10 @@ pub fn text(context: &LoadContext, target: &Path, container: Container, verdicts
             notes.extend(beside::unlinked(context.files, target, &faults));
         }
         notes.extend(copies.iter().map(|path| copy_note(path)));
+    }
+    // Whoever asks about a kind of system, or about an archive on this one, is likely to be the one who builds it.
+    if !system.is_machine || container.is_archive() && system.local().is_some() {
+        notes.extend(faults.iter().filter_map(|fault| floor_note(context, fault)));
     }
     notes.extend(gpu_notes(&counted));
     let packages = context.install.packages.iter().filter(|(_, package)| !package.files.is_empty());
@@ -80,6 +85,16 @@ fn search_notes(outcome: &LoadResult) -> Vec<String> {
         }
     }
     notes
+}
+
+/// The symbols for which a file needs a version that is missing.
+fn floor_note(context: &LoadContext, fault: &Fault) -> Option<String> {
+    let Fault::Version { by, tag, .. } = fault else { return None };
+    let elf = &context.files.open(by).ok()?.elf;
+    let needs = elf.dynamic.needs.values().filter(|need| need.tag == *tag);
+    let symbols: Vec<&[u8]> = needs.flat_map(|need| symbols_of_version(elf, &need.library, tag)).collect();
+    let note = format!("{} was built to use {} for {}", quoted(by), quoted(tag), some_symbols(&symbols));
+    (!symbols.is_empty()).then_some(note)
 }
 
 fn copy_note(path: &Path) -> String {

@@ -23,12 +23,16 @@ pub struct Summary {
     pub has_gpu_code: bool,
     /// Whether a file needs a higher x86-64 level than the CPU offers.
     pub exceeds_cpu: bool,
-    files: BTreeSet<PathBuf>,
-    optional: BTreeSet<String>,
-    assumed: BTreeSet<String>,
-    loaded_first: BTreeSet<String>,
-    left_to_host: BTreeSet<String>,
+    /// Whether wheels were held to their tags.
+    pub(super) is_of_tags: bool,
+    pub(super) files: BTreeSet<PathBuf>,
+    pub(super) optional: BTreeSet<String>,
+    pub(super) assumed: BTreeSet<String>,
+    pub(super) loaded_first: BTreeSet<String>,
+    pub(super) left_to_host: BTreeSet<String>,
     pub(super) closed: BTreeSet<String>,
+    pub(super) unjudged_tags: BTreeSet<String>,
+    pub(super) unsure_symbols: BTreeSet<String>,
 }
 
 impl Summary {
@@ -37,12 +41,15 @@ impl Summary {
         self.has_faults |= other.has_faults;
         self.has_gpu_code |= other.has_gpu_code;
         self.exceeds_cpu |= other.exceeds_cpu;
+        self.is_of_tags |= other.is_of_tags;
         self.files.extend(other.files);
         self.optional.extend(other.optional);
         self.assumed.extend(other.assumed);
         self.loaded_first.extend(other.loaded_first);
         self.left_to_host.extend(other.left_to_host);
         self.closed.extend(other.closed);
+        self.unjudged_tags.extend(other.unjudged_tags);
+        self.unsure_symbols.extend(other.unsure_symbols);
     }
 
     pub(super) fn add(&mut self, verdicts: &[Verdict]) {
@@ -82,6 +89,8 @@ impl Summary {
                 format!("something stops it from loading {place}, but no finding names it; `--tree` shows what"),
                 format!("它在{place}上无法加载，但没有对应的诊断结论；`--tree` 可显示原因"),
             )
+        } else if self.is_of_tags && elsewhere.is_none() {
+            lang.pick("nothing was found that breaks its tags", "未发现与其标签不符之处").into()
         } else {
             lang.pick(
                 format!("nothing was found that stops it from loading {place}"),
@@ -94,8 +103,20 @@ impl Summary {
             format!("{count} native {noun} read; nothing was run."),
             format!("读取了 {count} 个原生文件，没有运行任何程序。"),
         )];
+        let optional =
+            (&self.optional, "These would not load, and look optional", "以下文件无法加载，但看起来是可选的");
+        sentences.extend(listing(optional, lang));
+        sentences.extend(self.unchecked(sees_gpu, lang));
+        sentences.extend(listing(
+            (&self.left_to_host, "The program that loads it must define", "加载它的程序必须定义"),
+            lang,
+        ));
+        AllClear::new(printable(&headline), printable(&sentences.join(lang.pick(" ", ""))))
+    }
+
+    /// One sentence for each kind of thing that could not be checked.
+    pub fn unchecked(&self, sees_gpu: bool, lang: Lang) -> Vec<String> {
         let lists = [
-            (&self.optional, "These would not load, and look optional", "以下文件无法加载，但看起来是可选的"),
             (&self.assumed, "These must come from elsewhere, and were not checked", "以下库须由别处提供，未作检查"),
             (
                 &self.loaded_first,
@@ -103,22 +124,30 @@ impl Summary {
                 "以下库已安装但不在搜索路径上，只有某个包先打开它们才能加载",
             ),
             (&self.closed, "These folders could not be read, and were not checked", "以下目录无法读取，未作检查"),
-            (&self.left_to_host, "The program that loads it must define", "加载它的程序必须定义"),
+            (
+                &self.unjudged_tags,
+                "No policy is known for these tags, so they were not checked in full",
+                "以下标签没有已知的规范，未能完整检查",
+            ),
+            (
+                &self.unsure_symbols,
+                "These are not in Python's stable ABI, and may belong to another package",
+                "以下符号不在 Python 的稳定 ABI 中，可能由其他包提供",
+            ),
         ];
-        for (names, en, zh) in lists.into_iter().filter(|(names, ..)| !names.is_empty()) {
-            let more = names.len().saturating_sub(MAX_LISTED);
-            let more = (more > 0).then(|| lang.pick(format!("and {more} more"), format!("另有 {more} 项")));
-            let listed =
-                names.iter().take(MAX_LISTED).cloned().chain(more).collect::<Vec<_>>().join(lang.pick(", ", "、"));
-            sentences.push(lang.pick(format!("{en}: {listed}."), format!("{zh}：{listed}。")));
-        }
-        if self.has_gpu_code && !sees_gpu {
-            let (en, zh) = (
-                "No NVIDIA driver was seen, so its GPU code was not judged.",
-                "未发现 NVIDIA 驱动，因此没有检查其中的 GPU 代码。",
-            );
-            sentences.push(lang.pick(en, zh).into());
-        }
-        AllClear::new(printable(&headline), printable(&sentences.join(lang.pick(" ", ""))))
+        let gpu = lang.pick(
+            "No NVIDIA driver was seen, so its GPU code was not judged.",
+            "未发现 NVIDIA 驱动，因此没有检查其中的 GPU 代码。",
+        );
+        let gpu = (self.has_gpu_code && !sees_gpu).then(|| gpu.to_owned());
+        lists.into_iter().filter_map(|list| listing(list, lang)).chain(gpu).collect()
     }
+}
+
+/// The first few names after their English or Chinese heading, if there are any.
+fn listing((names, en, zh): (&BTreeSet<String>, &str, &str), lang: Lang) -> Option<String> {
+    let more = names.len().saturating_sub(MAX_LISTED);
+    let more = (more > 0).then(|| lang.pick(format!("and {more} more"), format!("另有 {more} 项")));
+    let listed = names.iter().take(MAX_LISTED).cloned().chain(more).collect::<Vec<_>>().join(lang.pick(", ", "、"));
+    (!names.is_empty()).then(|| printable(&lang.pick(format!("{en}: {listed}."), format!("{zh}：{listed}。"))))
 }

@@ -8,6 +8,7 @@ use whyfail_core::library::is_library_file;
 use super::deb::Deb;
 use super::install::{Install, is_addon};
 use super::load::{LoadContext, LoadResult, Role};
+use super::resolution::Resolution;
 use super::summary::Summary;
 use super::survey::{Verdict, start_python, survey};
 use super::{render, wheel};
@@ -30,16 +31,14 @@ pub enum OnDamage {
     Describe,
 }
 
-/// How one path would load.
-#[derive(Clone, Debug)]
+/// What a path is held to.
+#[derive(Clone, Copy)]
 #[non_exhaustive]
-pub struct Resolution {
-    /// The whole account, with where each library comes from. The rules read it like any other input.
-    pub text: String,
-    /// The faults of the files that are needed. Files that look optional are left out.
-    pub faults: Vec<Fault>,
-    /// What was covered, and what was not.
-    pub summary: Summary,
+pub enum Standard<'a> {
+    /// The loader and the libraries of a system.
+    System(&'a System),
+    /// The tags in a wheel's own name.
+    Tags,
 }
 
 /// Works out how files would load on one system. It reads each file only once, however many paths lead to it.
@@ -58,40 +57,66 @@ impl<'a> Resolver<'a> {
     ///
     /// It fails if the path cannot be read, or is none of these.
     pub fn resolve(&self, path: &Path, on_damage: OnDamage) -> Result<Resolution> {
-        let resolved = || {
-            let (fs, system) = (self.files.fs, &self.system);
-            let container = Container::of(fs, path)?;
-            let target = match container {
-                Container::Folder => fs.canonicalize(path)?,
-                _ => tidy(fs, &fs.absolute(path)?),
-            };
-            // A download of a library may have given an archive instead.
-            if !container.is_archive() || is_library_file(&name_of(path)) {
-                let container = if container.is_archive() { Container::File } else { container };
-                return resolve(system, &self.files, &install(&self.files, &target, on_damage)?, &target, container);
-            }
-            let unpacked = Unpacked::read(fs, &target, container)?;
-            let files = unpacked.files();
-            let mut install = match container {
-                Container::Wheel => wheel::install(&files, &target, &unpacked.requires)?,
-                _ => Install::folder(&files, &target)?,
-            };
-            if container == Container::Deb {
-                install.deb = Some(Deb::new(&unpacked, &target, &unpacked.requires, install.libraries()));
-            }
-            resolve(system, &files, &install, &target, container)
-        };
-        resolved().with_context(|| format!("cannot check {}", path.display()))
+        let resolve = |opened: Opened| resolve(&self.system, opened);
+        open(&self.files, path, on_damage, resolve).and_then(|resolved| resolved).with_context(|| cannot_check(path))
     }
 }
 
-fn resolve(
-    system: &System,
-    files: &Files,
-    install: &Install,
-    target: &Path,
+/// Holds a path to each of several standards, and reads it only once.
+///
+/// It fails if the path cannot be read. One result fails if that standard does not apply to it.
+pub fn resolve_against(fs: &dyn FileSystem, path: &Path, standards: &[Standard]) -> Result<Vec<Result<Resolution>>> {
+    let resolve_all = |opened: Opened| {
+        let resolve = |standard: &Standard| match standard {
+            Standard::System(system) => resolve(system, opened),
+            Standard::Tags if opened.container == Container::Wheel => {
+                wheel::hold_to_tags(opened.files, opened.install, opened.target)
+            }
+            Standard::Tags => bail!("only a wheel has tags to check against"),
+        };
+        standards.iter().map(|standard| resolve(standard).with_context(|| cannot_check(path))).collect()
+    };
+    let is_tags = standards.iter().all(|standard| matches!(standard, Standard::Tags));
+    let files = Files::new(fs, if is_tags { Depth::Symbols } else { Depth::Everything });
+    open(&files, path, OnDamage::Refuse, resolve_all).with_context(|| cannot_check(path))
+}
+
+fn cannot_check(path: &Path) -> String {
+    format!("cannot check {}", path.display())
+}
+
+#[derive(Clone, Copy)]
+struct Opened<'a> {
+    files: &'a Files<'a>,
+    install: &'a Install<'a>,
+    target: &'a Path,
     container: Container,
-) -> Result<Resolution> {
+}
+
+fn open<T>(files: &Files, path: &Path, on_damage: OnDamage, work: impl FnOnce(Opened) -> T) -> Result<T> {
+    let fs = files.fs;
+    let container = match Container::of(fs, path)? {
+        // A download of a library may have given an archive instead.
+        Container::Tarball if is_library_file(&name_of(path)) => Container::File,
+        container => container,
+    };
+    let target = &if container == Container::Folder { fs.canonicalize(path)? } else { tidy(fs, &fs.absolute(path)?) };
+    if !container.is_archive() {
+        return Ok(work(Opened { files, install: &install(files, target, on_damage)?, target, container }));
+    }
+    let unpacked = Unpacked::read(fs, target, container, files.depth)?;
+    let files = &unpacked.files();
+    let mut install = match container {
+        Container::Wheel => wheel::install(files, target, &unpacked.requires)?,
+        _ => Install::folder(files, target)?,
+    };
+    if container == Container::Deb {
+        install.deb = Some(Deb::new(&unpacked, target, &unpacked.requires, install.libraries()));
+    }
+    Ok(work(Opened { files, install: &install, target, container }))
+}
+
+fn resolve(system: &System, Opened { files, install, target, container }: Opened) -> Result<Resolution> {
     let is_wheel = container == Container::Wheel;
     let carried = if container == Container::File { target.parent().unwrap_or(target) } else { target };
     let mut context = LoadContext { system, files, install, carried, python: None, linker: Linker::default() };

@@ -16,6 +16,8 @@ use crate::fs::ReadSeek;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Depth {
     Headers,
+    /// All that the loader reads.
+    Symbols,
     Everything,
 }
 
@@ -41,6 +43,8 @@ pub struct Elf {
 const MAGIC: &[u8] = b"\x7fELF";
 pub const SCRIPT: &str = "a script";
 pub const EMPTY: &str = "empty";
+pub const MACH_O: &str = "a Mach-O file, for macOS";
+pub const PE: &str = "a PE file, for Windows";
 
 const OTHER_CONTENTS: &[(&[u8], &str)] = &[
     (b"#!", SCRIPT),
@@ -48,9 +52,9 @@ const OTHER_CONTENTS: &[(&[u8], &str)] = &[
     (b"/* GNU ld script", "a linker script"),
     (b"INPUT", "a linker script"),
     (b"GROUP", "a linker script"),
-    (b"\xcf\xfa\xed\xfe", "a Mach-O file, for macOS"),
-    (b"\xca\xfe\xba\xbe", "a Mach-O file, for macOS"),
-    (b"MZ", "a PE file, for Windows"),
+    (b"\xcf\xfa\xed\xfe", MACH_O),
+    (b"\xca\xfe\xba\xbe", MACH_O),
+    (b"MZ", PE),
     (b"!<arch>", "a static archive"),
     (b"<", "an HTML or XML page"),
     (b"\x1f\x8b", "a gzip archive"),
@@ -111,7 +115,7 @@ fn parse_class<H: FileHeader<Endian = Endianness>>(mut image: Image, depth: Dept
     if let Some(found) = of_type(elf::PT_DYNAMIC).map(segment).find(|found| found.size > 0) {
         let tags = Tags::read::<H>(&mut image, found)?;
         file.dynamic = Dynamic::read(&mut image, &tags)?;
-        if depth == Depth::Everything {
+        if depth != Depth::Headers {
             file.symbols = Symbols::read(&mut image, &header, &tags)?;
             file.cudnn_release = cudnn_release(&mut image, &file);
         }

@@ -13,5 +13,5 @@ mod tests;
 
 pub use damage::Damage;
 pub use dynamic::{Dynamic, Need};
-pub use file::{Depth, EMPTY, Elf, SCRIPT, parse};
+pub use file::{Depth, EMPTY, Elf, MACH_O, PE, SCRIPT, parse};
 pub use symbols::Import;

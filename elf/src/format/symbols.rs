@@ -56,6 +56,13 @@ pub struct Import<'a> {
     pub version: Option<(&'a str, &'a str)>,
 }
 
+impl Import<'_> {
+    /// Whether it is named as the symbols of Python's C API are.
+    pub fn is_pythons(&self) -> bool {
+        self.name.starts_with(b"Py") || self.name.starts_with(b"_Py")
+    }
+}
+
 impl Symbols {
     pub(super) fn read<H: FileHeader<Endian = Endianness>>(image: &mut Image, header: &H, tags: &Tags) -> Result<Self> {
         let (Some(table), Some(strings)) = (tags.offset(image, elf::DT_SYMTAB)?, tags.offset(image, elf::DT_STRTAB)?)

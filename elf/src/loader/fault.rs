@@ -118,6 +118,15 @@ pub enum Fault {
         /// The oldest glibc that its tags allow.
         glibc: Version,
     },
+    /// A file in a wheel does not keep what one of the wheel's tags promises.
+    BrokenTag {
+        /// The file.
+        path: PathBuf,
+        /// The tag, such as `manylinux_2_28_x86_64` or `cp39-abi3`.
+        tag: String,
+        /// What the file does, as the end of "since it ...".
+        reason: String,
+    },
     /// The parts of one product come from different releases.
     Mixed {
         /// The product, such as cuDNN.
@@ -177,6 +186,9 @@ impl Fault {
                 (path, format!("is named for Python {built}, in an environment of Python {running}"))
             }
             Self::Tagged { wheel, glibc } => (wheel, format!("is tagged as a wheel for GLIBC_{glibc} or later")),
+            Self::BrokenTag { path, tag, reason } => {
+                (path, format!("breaks the tag {}, since it {reason}", quoted(tag)))
+            }
             Self::Mixed { product, stray, other } => {
                 return vec![format!("mixed parts of {product} would load, {} with {}", stray.words(), other.words())];
             }
@@ -193,6 +205,7 @@ impl Fault {
             Self::Level { level, .. } => format!("x86-64-v{level}"),
             Self::OtherPython { built, .. } => format!("Python {built}"),
             Self::Tagged { glibc, .. } => format!("glibc {glibc}"),
+            Self::BrokenTag { tag, .. } => quoted(tag),
             Self::NoGlibc { .. } => "glibc".into(),
             Self::Mixed { product, .. } => (*product).to_owned(),
             Self::StaticTls { .. } => "TLS".into(),

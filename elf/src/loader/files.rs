@@ -26,7 +26,7 @@ pub type Opened = Result<Rc<Binary>, Refusal>;
 
 pub struct Files<'a> {
     pub fs: &'a dyn FileSystem,
-    depth: Depth,
+    pub depth: Depth,
     by_path: RefCell<HashMap<PathBuf, Opened>>,
     /// The loader, too, knows a file under a second name by its device and inode.
     by_identity: RefCell<HashMap<(u64, u64), Opened>>,

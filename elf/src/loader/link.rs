@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use whyfail_core::Version;
+use whyfail_core::bundle::quoted;
 
 use super::fault::{Fault, Provider};
 use super::files::Binary;
@@ -16,6 +17,7 @@ use crate::paths::tidy;
 
 /// Enough to show the pattern; a mismatched C++ library can lack thousands.
 const MAX_SYMBOLS_PER_FILE: usize = 20;
+const MAX_SYMBOLS_PER_LINE: usize = 8;
 const MAX_TWINS: usize = 3;
 
 /// Most of an environment's files stand on the same large libraries, whose symbols need looking up only once.
@@ -104,6 +106,19 @@ impl Linker {
 
 pub fn defines(library: &Elf, import: Import) -> bool {
     library.symbols.satisfies(&library.dynamic, import)
+}
+
+/// The symbols for which a file asks a library for one version.
+pub fn symbols_of_version<'a>(elf: &'a Elf, library: &str, tag: &str) -> Vec<&'a [u8]> {
+    let imports = elf.symbols.imports(&elf.dynamic);
+    imports.filter(|import| import.version == Some((tag, library))).map(|import| import.name).collect()
+}
+
+/// The first few of the symbols by name, for the end of a line.
+pub fn some_symbols(symbols: &[&[u8]]) -> String {
+    let sorted: BTreeSet<String> = symbols.iter().map(|name| quoted(&*String::from_utf8_lossy(name))).collect();
+    let more = sorted.len().checked_sub(MAX_SYMBOLS_PER_LINE).filter(|&more| more > 0).map(|more| format!("(+{more})"));
+    sorted.into_iter().take(MAX_SYMBOLS_PER_LINE).chain(more).collect::<Vec<_>>().join(" ")
 }
 
 fn missing_versions(process: &Process, object: &Object, elf: &Elf) -> Vec<Fault> {

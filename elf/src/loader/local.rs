@@ -16,11 +16,17 @@ use crate::paths::{name_of, path_from_bytes};
 
 /// Programs that every system has. Their interpreter is the system's own loader.
 const REFERENCE_PROGRAMS: &[&str] = &["/usr/bin/env", "/bin/sh", "/bin/ls"];
-const USUAL_LOADERS: &[(&str, &str)] = &[
-    ("x86_64", "/lib64/ld-linux-x86-64.so.2"),
-    ("aarch64", "/lib/ld-linux-aarch64.so.1"),
-    ("i386", "/lib/ld-linux.so.2"),
-    ("arm", "/lib/ld-linux-armhf.so.3"),
+const USUAL_LOADERS: &[&str] = &[
+    "/lib64/ld-linux-x86-64.so.2",
+    "/lib/ld-linux-aarch64.so.1",
+    "/lib/ld-linux.so.2",
+    "/lib/ld-linux-armhf.so.3",
+    "/lib64/ld64.so.2",
+    "/lib/ld64.so.1",
+    "/lib/ld-linux-riscv64-lp64d.so.1",
+    "/lib64/ld-linux-loongarch-lp64d.so.1",
+    "/lib/ld-musl-x86_64.so.1",
+    "/lib/ld-musl-aarch64.so.1",
 ];
 const USUAL_FOLDERS: &[&str] = &["/lib64", "/usr/lib64", "/lib", "/usr/lib"];
 /// More than any loader, C library or cache.
@@ -88,11 +94,8 @@ impl LocalSystem {
 
     /// The loader that would open a library of this architecture, if the machine has one.
     pub fn usual_loader(&self, files: &Files, arch: &str) -> Option<Rc<Loader>> {
-        let in_use =
-            REFERENCE_PROGRAMS.iter().filter_map(|path| files.open(Path::new(path)).ok()?.elf.interpreter.clone());
-        let usual = USUAL_LOADERS.iter().filter(|(own, _)| *own == arch).map(|&(_, path)| path.to_owned());
         let suits = |path: &PathBuf| files.open(path).is_ok_and(|loader| loader.elf.arch == arch);
-        Some(self.loader(files.fs, &in_use.chain(usual).map(PathBuf::from).find(suits)?, arch))
+        Some(self.loader(files.fs, &loaders(files).find(suits)?, arch))
     }
 
     pub fn loader(&self, fs: &dyn FileSystem, path: &Path, arch: &str) -> Rc<Loader> {
@@ -136,6 +139,17 @@ impl LocalSystem {
             platform: platform.into(),
         }
     }
+}
+
+/// Where the system's own loader may be, likeliest first.
+fn loaders(files: &Files) -> impl Iterator<Item = PathBuf> {
+    let in_use = REFERENCE_PROGRAMS.iter().filter_map(|path| files.open(Path::new(path)).ok()?.elf.interpreter.clone());
+    in_use.map(PathBuf::from).chain(USUAL_LOADERS.iter().map(PathBuf::from))
+}
+
+/// The architecture of the system's own loader.
+pub fn usual_architecture(files: &Files) -> Option<&'static str> {
+    loaders(files).find_map(|path| Some(files.open(&path).ok()?.elf.arch))
 }
 
 fn musl(fs: &dyn FileSystem, path: &Path) -> Loader {

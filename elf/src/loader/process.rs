@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use whyfail_core::bundle::quoted;
-use whyfail_core::library::stem;
 
 use super::fault::Fault;
 use super::files::{Binary, Refusal};
@@ -180,8 +179,7 @@ impl<'a> Process<'a> {
         let places = if name.contains('/') { Vec::new() } else { self.places(by) };
         let mut passed_over = Vec::new();
         let (path, content, via) = self.find(name, &by_path, &places, &mut passed_over).unwrap_or_else(|| {
-            let is_for_musl = stem(name).starts_with("libc.musl");
-            let is_unlisted = !self.search.system.is_fully_known() && !is_for_musl;
+            let is_unlisted = self.search.system.may_offer(name);
             let is_expected = is_unlisted || self.surroundings.is_some_and(|around| around.expects(name));
             if is_expected && passed_over.is_empty() {
                 return (name.into(), Content::Assumed, Via::Path);

@@ -19,6 +19,8 @@ pub struct System {
     pub(crate) glibc: Option<Version>,
     pub(crate) is_musl: bool,
     pub(crate) level: Option<u8>,
+    /// It is one real machine, as opposed to a kind of system that somebody builds for.
+    pub(crate) is_machine: bool,
     pub(crate) libraries: Libraries,
 }
 
@@ -53,8 +55,15 @@ impl System {
             glibc: loader.as_ref().and_then(|loader| loader.glibc.clone()),
             is_musl: loader.is_some_and(|loader| loader.is_musl),
             level,
+            is_machine: true,
             libraries: Libraries::Local(Box::new(local)),
         }
+    }
+
+    /// A system of which nothing is known.
+    pub(crate) fn unknown(name: String) -> Self {
+        let libraries = Libraries::Listed { offers: BTreeMap::new(), is_complete: false };
+        Self { name, arch: None, glibc: None, is_musl: false, level: None, is_machine: false, libraries }
     }
 
     /// The system's name in a sentence, such as "this machine" or "CentOS 7".
@@ -74,6 +83,13 @@ impl System {
         !matches!(self.libraries, Libraries::Listed { is_complete: false, .. })
     }
 
+    /// Whether a library or loader that is not listed may be there all the same.
+    pub(crate) fn may_offer(&self, name: &str) -> bool {
+        let is_musls = name.starts_with("libc.musl") || name.starts_with("ld-musl");
+        let is_other_libc = if is_musls { self.glibc.is_some() } else { self.is_musl && name.starts_with("ld") };
+        !self.is_fully_known() && !is_other_libc
+    }
+
     pub(crate) fn glibc_is_at_least(&self, release: &Version) -> Option<bool> {
         Some(self.glibc.as_ref()? >= release)
     }
@@ -87,6 +103,16 @@ impl RemoteLibrary {
         }
         let (family, needed) = numbered(tag)?;
         Some(self.tags.iter().filter_map(|own| numbered(own)).find(|own| own.0 == family)?.1 >= needed)
+    }
+}
+
+/// An architecture as this crate names it, given what `uname -m` or a wheel's tag says.
+pub fn elf_arch(name: &str) -> &str {
+    match name {
+        "i486" | "i586" | "i686" => "i386",
+        "arm64" => "aarch64",
+        _ if name.starts_with("armv") => "arm",
+        _ => name,
     }
 }
 

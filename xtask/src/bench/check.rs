@@ -38,7 +38,7 @@ pub fn run() -> Result<()> {
     execute(hyperfine.current_dir(folder))
 }
 
-fn environment(folder: &Path, name: &str, packages: &str) -> Result<PathBuf> {
+pub(super) fn environment(folder: &Path, name: &str, packages: &str) -> Result<PathBuf> {
     let prefix = folder.join(name);
     let done = prefix.join(".complete");
     if !done.exists() {

@@ -5,12 +5,13 @@ mod live;
 mod logs;
 mod paste;
 mod redact;
+mod wheels;
 
 use anyhow::{Result, bail};
 
 use crate::shell::{cargo, run as execute};
 
-/// `check` is left out, as it downloads about 12 GB.
+/// `check` and `wheels` are left out, as they download about 12 GB and 1 GB.
 const USUAL: [&str; 6] = ["paste", "logs", "redact", "live", "bot", "page"];
 
 pub fn run(names: &[String]) -> Result<()> {
@@ -28,9 +29,10 @@ fn run_one(name: &str) -> Result<()> {
         "redact" => redact::run,
         "live" => live::run,
         "check" => check::run,
+        "wheels" => wheels::run,
         "bot" => return execute(&mut cargo("bench --package whyfail-bot --bench storm")),
         "page" => return crate::web::bench(),
-        _ => bail!("there is no benchmark `{name}`; there are {} and check", USUAL.join(", ")),
+        _ => bail!("there is no benchmark `{name}`; there are {}, check and wheels", USUAL.join(", ")),
     };
     execute(&mut cargo("build --release"))?;
     of_the_command()

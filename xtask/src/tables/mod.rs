@@ -1,4 +1,4 @@
-//! Writes tables in `rules/tables/` from copies of their sources.
+//! Writes tables from copies of their sources.
 
 mod capabilities;
 mod cpus;
@@ -7,6 +7,7 @@ mod frameworks;
 mod gpu;
 mod python;
 mod system;
+mod wheels;
 
 use std::fs;
 use std::path::Path;
@@ -21,6 +22,7 @@ pub fn write(arguments: &[String]) -> Result<()> {
     match arguments {
         [kind, folder] if kind == "packages" => write_packages(folder),
         [kind, folder] if kind == "gpus" => gpu::write(folder),
+        [kind, folder] if kind == "wheels" => wheels::write(folder),
         [kind, folder] if kind == "capabilities" => capabilities::write(folder),
         [kind, folder] if kind == "frameworks" => frameworks::write(folder),
         [kind, folder] if kind == "cpus" => cpus::write(folder),

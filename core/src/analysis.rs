@@ -280,7 +280,7 @@ impl<'c> Diagnosis<'c> {
         }
     }
 
-    fn add(&mut self, fact: Fact) {
+    pub(crate) fn add(&mut self, fact: Fact) {
         let (source, line, boundary) = (fact.place.source, fact.place.quote.line, self.boundaries.above(&fact.place));
         if !self.facts.insert(fact, boundary) {
             self.limits.entry((source, LimitKind::FactCount)).or_insert(line);

@@ -19,6 +19,7 @@ mod analysis;
 #[cfg(feature = "compile")]
 mod braces;
 pub mod bundle;
+pub mod code;
 mod combine;
 mod command;
 mod content;

@@ -3,6 +3,9 @@
 /// Below this, an address is a null pointer plus a field's offset.
 pub const NULL_PAGE: u64 = 0x1000;
 
+/// Files are mapped at multiples of this, so an address keeps its remainder wherever its file is loaded.
+pub const PAGE_BYTES: u64 = 0x1000;
+
 /// Linux maps nothing below this (`vm.mmap_min_addr`), so the pointer was likely null.
 pub const LOWEST_MAPPING: u64 = 0x1_0000;
 

@@ -17,7 +17,11 @@ pub(super) fn clues(facts: &Facts) -> Vec<Fact> {
     let signals = Nearby::<Signal>::new(facts);
     let sites = Nearby::<CrashSite>::new(facts);
     let addresses = signals.0.iter().filter_map(|(signal, fact)| {
-        Some(Fact { count: fact.count, ..Fact::new(from_address(signal)?, fact.place.clone()) })
+        Some(Fact {
+            count: fact.count,
+            support: fact.support.clone(),
+            ..Fact::new(from_address(signal)?, fact.place.clone())
+        })
     });
     let signs = facts.of().filter_map(|(sign, fact)| {
         let site = sites.within(REPORT_LINES, &fact.place).next().map(|(site, _)| site);

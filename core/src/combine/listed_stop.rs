@@ -9,10 +9,7 @@ use crate::facts::cpu::{Instruction, ListedInstruction, StopAddress};
 use crate::facts::crash::Signal;
 use crate::facts::{Fact, Facts};
 use crate::library::base;
-use crate::memory::LOWEST_MAPPING;
-
-/// Files are mapped at multiples of this, so an address keeps its remainder wherever its file is loaded.
-const PAGE_BYTES: u64 = 0x1000;
+use crate::memory::{LOWEST_MAPPING, PAGE_BYTES};
 
 pub(super) fn instructions(facts: &Facts) -> Vec<Fact> {
     let mut rows: HashMap<u64, Vec<_>> = HashMap::new();

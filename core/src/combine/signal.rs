@@ -79,8 +79,11 @@ pub(super) fn signals(facts: &Facts) -> Vec<Fact> {
         let others = reports.within(DETAIL_LINES, place).map(|(other, _)| other).filter(is_same_crash);
         let accounts: Vec<&SignalReport> = std::iter::once(report).chain(others).collect();
         let is_fault = signal != "SIGKILL";
-        let site = sites.within(REPORT_LINES, place).next().map(|(site, _)| site);
-        let site = site.filter(|_| is_fault && report.library.is_none());
+        // A report that names the file has a site only where a binary has told what is at its address.
+        let is_own = |site: &Fact| report.library.is_none() || site.place.is_same_line(place);
+        let site = sites.within(REPORT_LINES, place).next().filter(|(_, site)| is_fault && is_own(site));
+        let support = site.map(|(_, site)| site.support.clone()).unwrap_or_default();
+        let site = site.map(|(site, _)| site);
         let detail = |lines| details.within(lines, place).map(|(detail, _)| detail).filter(|_| is_fault);
         let process = accounts.iter().find_map(|account| program(account));
         let process = process.or_else(|| detail(REPORT_LINES).find_map(|detail| detail.process.as_deref()));
@@ -100,7 +103,7 @@ pub(super) fn signals(facts: &Facts) -> Vec<Fact> {
             status: accounts.iter().find_map(|account| status(account)),
             sp: report.sp,
         };
-        Some(Fact { count: fact.count, ..Fact::new(signal, place.clone()) })
+        Some(Fact { count: fact.count, support, ..Fact::new(signal, place.clone()) })
     };
     let mut found: Vec<Fact> = reports.0.iter().filter_map(complete).collect();
     // Several templates may describe one line.

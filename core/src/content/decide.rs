@@ -83,6 +83,12 @@ pub struct Refusal {
 }
 
 impl Refusal {
+    /// Whether the file, although it is no log, gives meaning to the addresses in the logs beside it. See
+    /// [`Analysis::locate`](crate::Analysis::locate).
+    pub fn serves_logs(self) -> bool {
+        self.content == Content::Program
+    }
+
     /// A sentence without a full stop, which says what the file called `name` is and what to do instead.
     pub fn text(self, name: &str, lang: Lang) -> String {
         let document = |what: &str, what_zh: &str| {

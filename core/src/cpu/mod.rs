@@ -1,6 +1,7 @@
 //! What is known of processors: their extensions, models and instructions.
 
 pub mod arm;
+pub mod code;
 pub mod extension;
 pub mod flags;
 pub mod model;

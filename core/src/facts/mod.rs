@@ -11,6 +11,7 @@ mod place;
 mod store;
 mod voice;
 
+pub mod address;
 pub mod answer;
 pub mod boot;
 pub mod bundle;
@@ -49,6 +50,7 @@ pub(crate) const SCHEMAS: &[&[Schema]] = &[
     story::SCHEMAS,
     own::SCHEMAS,
     // Crashes and CPUs
+    address::SCHEMAS,
     cpu::SCHEMAS,
     crash::SCHEMAS,
     // CUDA

@@ -123,9 +123,19 @@ fn kernel_code(line: Cursor, dump: &str) -> Option<(String, InstructionClass)> {
     if let Some((_, word)) = dump.split_once('(') {
         return arm::decode(hex(word).ok()?.1.try_into().ok()?);
     }
+    x86_bytes::decode(&marked_bytes(dump)?)
+}
+
+/// The bytes of a kernel's `Code:` line on x86, from the marked one on.
+pub(crate) fn marked_bytes(dump: &str) -> Option<Vec<u8>> {
     let marked = &dump[dump.find('<')?..];
     let (_, (first, rest)) = (delimited(char('<'), bytes, char('>')), opt(bytes)).parse(marked).ok()?;
-    x86_bytes::decode(&[first, rest.unwrap_or_default()].concat())
+    Some([first, rest.unwrap_or_default()].concat())
+}
+
+/// The instruction that `bytes` start with.
+pub(crate) fn decode_instruction(bytes: &[u8], is_arm: bool) -> Option<Instruction> {
+    decode(bytes, is_arm).map(instruction)
 }
 
 /// The JVM dumps 16 bytes a row, and one row starts at the program counter. On Arm, newer versions dump words.

@@ -4,12 +4,13 @@ use nom::branch::alt;
 use nom::bytes::complete::{tag, take_till1, take_until};
 use nom::character::complete::{char, one_of, space0, u32};
 use nom::combinator::{map_opt, opt, value};
-use nom::sequence::{delimited, preceded};
+use nom::sequence::{delimited, preceded, terminated};
 use nom::{IResult, Parser};
 
 use super::LineParser;
 use super::hex::hex;
 use crate::facts::Fact;
+use crate::facts::address::CodeAddress;
 use crate::facts::cpu::{Instruction, StopAddress};
 use crate::facts::crash::SignalReport;
 use crate::segment::Cursor;
@@ -63,7 +64,26 @@ fn parse(line: Cursor) -> Vec<Fact> {
         let stop = StopAddress { address, file: fault.library.clone(), file_offset: file_offset(rest), function: None };
         line.fact_at(report, stop)
     });
-    instruction.into_iter().chain(stop).chain([line.fact_at(report, fault)]).collect()
+    let address = mapped_address(report).map(|address| line.fact_at(report, address));
+    instruction.into_iter().chain(stop).chain(address).chain([line.fact_at(report, fault)]).collect()
+}
+
+/// Where in its file a report on x86 says that the thread stopped.
+pub(crate) fn mapped_address(report: &str) -> Option<CodeAddress> {
+    let at = [" ip ", " ip:", " rip ", " rip:"].iter().filter_map(|name| report.rfind(name)).max()?;
+    let (rest, (ip, file)) = (register("ip"), mapping).parse(&report[at..]).ok()?;
+    let range = (opt(terminated(hex, char(','))), hex, preceded(char('+'), hex));
+    let (_, (file_offset, start, size)) = delimited(char('['), range, char(']')).parse(rest).ok()?;
+    // The address after `int3` is reported, and not its own.
+    let overshoot = u64::from(report.contains("trap int3"));
+    Some(CodeAddress {
+        file: file.to_owned(),
+        offset: ip.checked_sub(start)?.checked_sub(overshoot).filter(|&offset| offset < size)?,
+        mapping_size: Some(size),
+        file_offset: file_offset.and_then(|offset| offset.checked_sub(overshoot)),
+        is_stop: true,
+        ..CodeAddress::default()
+    })
 }
 
 /// The address of an instruction that the CPU refused.

@@ -31,6 +31,8 @@ mod symbol_table;
 mod version_list;
 mod waits;
 
+pub(crate) use instruction::{decode_instruction, marked_bytes};
+pub(crate) use kernel_fault::mapped_address;
 pub(crate) use prompt::may_be_prompt;
 
 use crate::facts::Fact;

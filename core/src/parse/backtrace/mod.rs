@@ -1,5 +1,6 @@
 //! Backtraces. Each is read once, from its first line, and only the faulting thread's yields facts.
 
+mod address;
 pub(super) mod dump;
 mod frame;
 mod signs;
@@ -44,7 +45,14 @@ fn facts(calls: Vec<Call>, thread: Thread) -> Vec<Fact> {
     if !counts {
         return Vec::new();
     }
-    stack.site().into_iter().chain(stack.stop()).chain(stack.signs()).chain(stack.frames()).collect()
+    stack
+        .site()
+        .into_iter()
+        .chain(stack.stop())
+        .chain(stack.signs())
+        .chain(stack.frames())
+        .chain(stack.addresses())
+        .collect()
 }
 
 /// gdb moves the end of a long frame to the next lines.

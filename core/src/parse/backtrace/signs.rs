@@ -1,8 +1,10 @@
 //! What the frames of a faulting thread say about the crash.
 
+use super::address;
 use super::frame::Frame;
 use crate::cpu::is_among;
 use crate::facts::Fact;
+use crate::facts::address::CodeAddress;
 use crate::facts::cpu::StopAddress;
 use crate::facts::crash::{CrashSite, StackFrame, StackSign};
 use crate::library::base;
@@ -55,6 +57,11 @@ const LONGEST_CYCLE: usize = 40;
 
 /// Rules see this many of a stack's frames.
 const FRAMES_FOR_RULES: u32 = 64;
+/// A binary among the inputs names this many.
+const FRAMES_TO_LOCATE: usize = 16;
+/// A handler is never deeper than this, and the code that it interrupts has at least two callers.
+const HANDLER_FRAMES: usize = 8;
+const INTERRUPTED_FRAMES: usize = 3;
 
 pub(super) struct Call<'a> {
     pub line: Cursor<'a>,
@@ -100,14 +107,20 @@ pub(super) struct Stack<'a> {
     calls: Vec<Call<'a>>,
     /// It holds a signal's delivery or an abort.
     pub shows_crash: bool,
+    /// A handler's frames stood above the first call.
+    is_interrupted: bool,
 }
 
 impl<'a> Stack<'a> {
     pub fn new(mut calls: Vec<Call<'a>>) -> Self {
         let delivery = calls.iter().take(24).rposition(|call| call.is(SIGNAL_DELIVERY));
-        calls.drain(..delivery.map_or(0, |at| at + 1));
+        let unnamed = calls.iter().take(HANDLER_FRAMES).position(Call::is_runtime);
+        let unnamed =
+            unnamed.filter(|&at| address::may_be_trampoline(&calls[at].frame) && at + INTERRUPTED_FRAMES < calls.len());
+        let handler = delivery.or(unnamed);
+        calls.drain(..handler.map_or(0, |at| at + 1));
         let shows_crash = delivery.is_some() || calls.iter().take(8).any(|call| call.is(ABORTING));
-        Self { calls, shows_crash }
+        Self { calls, shows_crash, is_interrupted: handler.is_some() }
     }
 
     pub fn is_waiting(&self) -> bool {
@@ -136,6 +149,14 @@ impl<'a> Stack<'a> {
         (0..FRAMES_FOR_RULES).zip(&self.calls).filter(|(_, call)| !call.is_unknown()).map(|(depth, call)| {
             let (function, library) = (call.function.clone(), call.frame.library.map(str::to_owned));
             call.line.fact(StackFrame { depth, function, library, source: call.source() })
+        })
+    }
+
+    pub fn addresses(&self) -> impl Iterator<Item = Fact> {
+        self.calls.iter().take(FRAMES_TO_LOCATE).enumerate().filter_map(|(depth, Call { line, frame, .. })| {
+            // A program that prints its own stack starts with the call that took it. The JVM prints no addresses.
+            let is_stop = depth == 0 && (self.is_interrupted || frame.index == Some(0) || frame.address.is_none());
+            Some(line.fact(CodeAddress { is_stop, ..address::of(frame, line.message())? }))
         })
     }
 

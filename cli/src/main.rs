@@ -17,6 +17,7 @@ mod monitor;
 mod observer;
 mod output;
 mod redact;
+mod requires;
 mod rules;
 mod run;
 mod status;
@@ -46,6 +47,7 @@ fn main() -> ExitCode {
         Some(Command::Hang(args)) => hang::run(&args, &common),
         Some(Command::Collect(args)) => collect::run(&args, &common),
         Some(Command::Check(args)) => check::run(&args, &common),
+        Some(Command::Requires { paths }) => requires::run(&paths, &common),
         Some(Command::Diff { a, b }) => diff::run([&a, &b], &common),
         Some(Command::Redact { file }) => redact::run(file.as_deref(), &common),
         Some(Command::Explain { id }) => rules::explain(&id, &common),

@@ -25,6 +25,8 @@ pub struct Platform {
     pub arch: Option<String>,
     /// The highest x86-64 level that its CPU offers, from 1 to 4.
     pub cpu_level: Option<u8>,
+    /// Its CPU's flags, if they settle that level.
+    pub cpu_flags: Vec<String>,
 }
 
 impl Diagnosis<'_> {
@@ -35,6 +37,8 @@ impl Diagnosis<'_> {
             let provided = facts.of::<ProvidedVersion>().filter(|(it, _)| it.whole && it.family == family);
             provided.map(|(it, _)| it.version).max()
         };
+        let cpu = facts.of::<CpuFlags>().find_map(|(it, _)| Some((level(Flags(&it.flags))?, it.flags)));
+        let (cpu_level, cpu_flags) = cpu.unzip();
         Platform {
             os: facts.of::<Os>().find_map(|(os, _)| Some(format!("{} {}", os.name, os.release?))),
             glibc: facts.of::<Glibc>().map(|(it, _)| it.version).min().or_else(|| newest("GLIBC")),
@@ -42,7 +46,8 @@ impl Diagnosis<'_> {
             cxxabi: newest("CXXABI"),
             is_musl: !facts.named("Musl").is_empty(),
             arch: facts.named("Machine").iter().find_map(|fact| Some(fact.field("arch")?.to_string())),
-            cpu_level: facts.of::<CpuFlags>().find_map(|(it, _)| level(Flags(&it.flags))),
+            cpu_level,
+            cpu_flags: cpu_flags.unwrap_or_default(),
         }
     }
 }

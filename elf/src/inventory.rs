@@ -106,7 +106,10 @@ impl System {
                 }
                 _ if line == END => {
                     let libraries = Libraries::Listed { offers, is_complete: true };
-                    return Ok(System { name, arch, glibc, is_musl, level, is_machine: true, libraries });
+                    let flags =
+                        text.lines().find_map(|line| line.trim().strip_prefix("flags")?.trim().strip_prefix(':'));
+                    let cpu_flags = flags.unwrap_or_default().split_whitespace().map(str::to_owned).collect();
+                    return Ok(System { name, arch, glibc, is_musl, level, cpu_flags, is_machine: true, libraries });
                 }
                 // A library that was lost from the list would be reported as missing.
                 _ => break,

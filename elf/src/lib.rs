@@ -26,14 +26,17 @@ mod format;
 mod fs;
 mod inventory;
 mod loader;
+mod locate;
 mod memory;
 mod module;
 mod named;
 mod paths;
 pub mod python;
+mod requires;
 mod sysroot;
 mod tags;
 mod unwind;
+mod variant;
 
 pub use archive::{Container, ElfListing, elf_files};
 pub use check::{
@@ -46,6 +49,11 @@ pub use inventory::inventory;
 pub use loader::fault::{Fault, Part, Provider};
 pub use loader::local::Environment;
 pub use loader::system::System;
+pub use locate::Binaries;
 pub use memory::MemoryFileSystem;
 pub use module::{CodeSegment, Module};
+pub use requires::{
+    CpuNeeds, CudaNeeds, CudaRuntime, ExtensionBasis, ExtensionUse, Floor, FloorSetter, GpuTargets, OutsideLibrary,
+    Requirements, SystemFit,
+};
 pub use unwind::CallingConvention;

@@ -8,7 +8,7 @@ use whyfail_core::{Analysis, Catalogue, Platform, Version};
 
 use crate::loader::system::{Libraries, RemoteLibrary, System, elf_arch};
 
-const GLIBC_PARTS: &[&str] = &[
+pub const GLIBC_PARTS: &[&str] = &[
     "libc.so.6",
     "libm.so.6",
     "libmvec.so.1",
@@ -30,6 +30,10 @@ const OPTIONAL_WORDS: [&[&str]; 2] = [&["linux", "server", "leap", " os"], &["li
 type Row<'a> = BTreeMap<&'a str, &'a str>;
 
 impl System {
+    pub(crate) fn all_named(catalogue: &Catalogue) -> Vec<System> {
+        catalogue.table("glibc-by-distro").iter().map(|row| from_row(catalogue, row)).collect()
+    }
+
     /// A system such as `centos7` or `manylinux_2_28`, from the catalogue's tables. Only its C and C++ runtimes are known.
     pub fn named(catalogue: &Catalogue, name: &str) -> Result<System> {
         let rows = catalogue.table("glibc-by-distro");
@@ -55,7 +59,8 @@ impl System {
         let mut analysis = Analysis::new(catalogue);
         analysis.begin(&name);
         analysis.feed(text.as_bytes());
-        let Platform { os, glibc, glibcxx, cxxabi, is_musl, arch, cpu_level, .. } = analysis.finish().platform();
+        let Platform { os, glibc, glibcxx, cxxabi, is_musl, arch, cpu_level, cpu_flags, .. } =
+            analysis.finish().platform();
         let rows = catalogue.table("glibc-by-distro");
         let mut row = os.and_then(|os| row_named(&rows, &os)).cloned().unwrap_or_default();
         // What the machine says of itself counts for more than what its release first came with.
@@ -67,7 +72,7 @@ impl System {
             "this is not a bundle, and shows no system; save what `ldd --version; cat /etc/os-release; lscpu` prints there"
         );
         let (arch, is_musl) = (arch.map(|arch| elf_arch(&arch).to_owned()), is_musl && !row.contains_key("glibc"));
-        Ok(System { name, arch, is_musl, level: cpu_level, ..from_row(catalogue, &row) })
+        Ok(System { name, arch, is_musl, level: cpu_level, cpu_flags, ..from_row(catalogue, &row) })
     }
 }
 

@@ -54,6 +54,7 @@ fn run(input: &[u8]) {
     }
     let mut environment = Environment::default();
     (environment.arch, environment.cpu_level) = ("x86_64".into(), Some(2));
+    environment.cpu_flags = vec!["sse4_2".into()];
     common::assert_is_plain(&inventory(&disk, environment.clone()));
     check(&disk, System::from_files(&disk, environment), "/fuzz");
 

@@ -183,7 +183,7 @@ fn pips_refusals(path: &Path, known: Option<&[Section]>) -> String {
 }
 
 /// A folder of wheels, as `pip download` fills one, stands for them.
-fn wheels_or_itself(path: &Path) -> Vec<PathBuf> {
+pub fn wheels_or_itself(path: &Path) -> Vec<PathBuf> {
     let entries = path.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
     let mut entries: Vec<PathBuf> = entries.collect();
     let has_folders = entries.iter().any(|entry| entry.is_dir());

@@ -100,6 +100,7 @@ pub fn loader_environment() -> Environment {
     let mut environment = Environment::default();
     environment.arch = architecture().into();
     environment.cpu_level = cpu_level();
+    environment.cpu_flags = cpu_flags();
     environment.is_intel = is_intel();
     environment.library_path = variable("LD_LIBRARY_PATH");
     environment.preload = variable("LD_PRELOAD");
@@ -139,4 +140,22 @@ fn cpu_level() -> Option<u8> {
 #[cfg(not(target_arch = "x86_64"))]
 fn cpu_level() -> Option<u8> {
     None
+}
+
+/// The CPU is asked itself, as a program would ask it: an emulator shows its host's /proc/cpuinfo.
+#[cfg(target_arch = "x86_64")]
+fn cpu_flags() -> Vec<String> {
+    macro_rules! offered {
+        ($($flag:ident $feature:tt)*) => { [$(std::is_x86_feature_detected!($feature).then_some(stringify!($flag))),*] };
+    }
+    let flags = offered!(
+        sse2 "sse2" pni "sse3" ssse3 "ssse3" sse4_1 "sse4.1" sse4_2 "sse4.2" popcnt "popcnt" cx16 "cmpxchg16b" avx "avx"
+        avx2 "avx2" bmi1 "bmi1" bmi2 "bmi2" f16c "f16c" fma "fma" abm "lzcnt" movbe "movbe" avx512f "avx512f"
+    );
+    flags.into_iter().flatten().map(str::to_owned).collect()
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+fn cpu_flags() -> Vec<String> {
+    Vec::new()
 }

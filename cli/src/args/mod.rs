@@ -63,6 +63,12 @@ pub enum Command {
     Health(HealthArgs),
     /// Say whether a program, library, wheel or environment will load, without running it
     Check(CheckArgs),
+    /// List what programs and libraries need of a system, and the systems that serve
+    Requires {
+        /// Programs, libraries, folders, wheels, tarballs or Debian packages
+        #[arg(value_name = "PATH", required = true)]
+        paths: Vec<PathBuf>,
+    },
     /// List what differs between two machines, the likeliest cause first
     Diff {
         /// The bundle of the machine that works, from `whyfail collect` or its script

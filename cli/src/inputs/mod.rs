@@ -3,6 +3,7 @@
 //! Each thread takes the next input. While it reads, it offers the pieces to the other threads and works on those that
 //! nobody takes. Inputs are joined in their own order, so the number of threads changes no finding.
 
+mod binaries;
 mod list;
 mod progress;
 mod stream;
@@ -70,7 +71,9 @@ pub fn read<'c>(catalogue: &'c Catalogue, named: &Inputs, common: &Common) -> Re
     });
     drop(progress);
 
-    let InputResult { analysis, problems, passed_over, logs } = joined.into_inner().expect("no thread panicked").total;
+    let mut total = joined.into_inner().expect("no thread panicked").total;
+    binaries::consult(&mut total);
+    let InputResult { analysis, problems, passed_over, logs, .. } = total;
     match &passed_over[..] {
         [] => {}
         [only] => output::complain(&format!("passed over {only}, which is not a log")),
@@ -99,6 +102,7 @@ impl<'c> Joined<'c> {
             self.total.analysis.append(next.analysis);
             self.total.problems.append(&mut next.problems);
             self.total.passed_over.append(&mut next.passed_over);
+            self.total.binaries.append(&mut next.binaries);
             self.total.logs += next.logs;
             self.count += 1;
         }

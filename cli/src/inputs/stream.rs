@@ -2,9 +2,10 @@
 
 use std::fs;
 use std::io::{self, ErrorKind, Read};
+use std::path::{Path, PathBuf};
 
 use crossbeam_channel::{Receiver, Sender};
-use whyfail_core::input::{Abilities, Handling, Provenance, decide};
+use whyfail_core::input::{Abilities, Handling, Provenance, Refusal, decide};
 use whyfail_core::{Analysis, Catalogue, Done, Task};
 use whyfail_unpack::{File, Limits, unpack};
 
@@ -19,11 +20,19 @@ pub struct InputResult<'c> {
     pub problems: Vec<String>,
     pub passed_over: Vec<String>,
     pub logs: usize,
+    /// The named files that are no logs, but give meaning to the addresses in logs.
+    pub binaries: Vec<(PathBuf, Refusal)>,
 }
 
 impl<'c> InputResult<'c> {
     pub fn new(catalogue: &'c Catalogue) -> Self {
-        Self { analysis: Analysis::new(catalogue), problems: Vec::new(), passed_over: Vec::new(), logs: 0 }
+        Self {
+            analysis: Analysis::new(catalogue),
+            problems: Vec::new(),
+            passed_over: Vec::new(),
+            logs: 0,
+            binaries: Vec::new(),
+        }
     }
 
     pub fn cannot_read(&mut self, name: &str, error: &io::Error) {
@@ -48,7 +57,9 @@ pub struct Pool<'p, 'c> {
 }
 
 pub fn read<'c>(catalogue: &'c Catalogue, input: &Input, pool: &Pool<'_, 'c>, progress: &Progress) -> InputResult<'c> {
-    let mut stream = Stream { result: InputResult::new(catalogue), pool, results: None, is_named: input.is_named };
+    let file = input.path.as_deref().filter(|_| input.size.is_some());
+    let mut stream =
+        Stream { result: InputResult::new(catalogue), pool, results: None, is_named: input.is_named, file };
     let (name, opened): (_, io::Result<Box<dyn Read>>) = match &input.path {
         Some(path) => (path.to_string_lossy(), fs::File::open(path).map(|file| Box::new(file) as _)),
         None => (STDIN_NAME.into(), Ok(Box::new(io::stdin()))),
@@ -69,6 +80,8 @@ struct Stream<'s, 'c> {
     /// The way back for the tasks that are under way.
     results: Option<(Sender<Done<'c>>, Receiver<Done<'c>>)>,
     is_named: bool,
+    /// The input's path, if it can be opened again.
+    file: Option<&'s Path>,
 }
 
 impl<'c> Stream<'_, 'c> {
@@ -79,7 +92,13 @@ impl<'c> Stream<'_, 'c> {
         match decide(head, provenance, abilities) {
             Handling::Read => self.log(name, content),
             Handling::Merge => self.summary(name, content).map(|()| self.result.logs += 1),
-            Handling::Refuse(refusal) => Err(io::Error::new(ErrorKind::Unsupported, refusal)),
+            Handling::Refuse(refusal) => {
+                let path = self.file.filter(|_| refusal.serves_logs());
+                self.result
+                    .binaries
+                    .push((path.ok_or(io::Error::new(ErrorKind::Unsupported, refusal))?.into(), refusal));
+                Ok(())
+            }
             // `unpack` hands over nothing that is still packed.
             Handling::Skip | Handling::Unpack(_) => {
                 self.result.passed_over.push(name.to_owned());

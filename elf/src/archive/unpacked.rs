@@ -49,7 +49,14 @@ enum Location<'e> {
 }
 
 impl<'a> Unpacked<'a> {
-    pub fn read(disk: &'a dyn FileSystem, archive: &Path, container: Container, depth: Depth) -> Result<Self> {
+    /// If it `may_skim`, only the symbols of a wheel's largest members are read.
+    pub fn read(
+        disk: &'a dyn FileSystem,
+        archive: &Path,
+        container: Container,
+        depth: Depth,
+        may_skim: bool,
+    ) -> Result<Self> {
         let mut unpacked = Self {
             disk,
             root: archive.to_owned(),
@@ -59,7 +66,7 @@ impl<'a> Unpacked<'a> {
             room: KEPT_MIB << 20,
             requires: Vec::new(),
         };
-        let is_skimmed = container == Container::Wheel && depth == Depth::Symbols;
+        let is_skimmed = container == Container::Wheel && may_skim;
         let skimmed = if is_skimmed { large_members(disk, archive) } else { BTreeMap::new() };
         let known: Vec<PathBuf> = skimmed.keys().cloned().collect();
         for (path, elf) in skimmed {

@@ -117,18 +117,22 @@ fn real_folder(fs: &dyn FileSystem, path: &Path) -> PathBuf {
 
 /// The CUDA release of the runtime that a process loads, unless a forward-compatibility driver serves it.
 pub fn runtime(process: &Process) -> Option<(PathBuf, Version)> {
-    let (object, release) = process.objects.iter().find_map(|object| {
-        let name = object.names.iter().find(|name| stem(name).split('-').next() == Some("libcudart"))?;
-        Some((object, soversion(name)?))
-    })?;
+    let mut objects = process.objects.iter();
+    let (object, release) =
+        objects.find_map(|it| Some((it, it.names.iter().find_map(|name| runtime_release(name))?)))?;
     let mut with_driver = process.clone();
     let driver = with_driver.try_load("libcuda.so.1", object.parent).map(|index| &with_driver.objects[index].path);
     if driver.is_some_and(|path| path.components().any(|step| step.as_os_str() == "compat")) {
         return None;
     }
-    // From CUDA 11 on, one name serves a whole major release.
-    let release = if release.major() <= 10 { release.series() } else { Version::from([release.major()]) };
     Some((process.objects[object.parent?].path.clone(), release))
+}
+
+/// The CUDA release that a library's name stands for, if it is the runtime's.
+pub fn runtime_release(name: &str) -> Option<Version> {
+    let release = soversion(name).filter(|_| stem(name).split('-').next() == Some("libcudart"))?;
+    // From CUDA 11 on, one name serves a whole major release.
+    Some(if release.major() <= 10 { release.series() } else { Version::from([release.major()]) })
 }
 
 /// NVIDIA's own libraries hold kernels for chosen GPUs beside general ones, so their lists of targets prove nothing.

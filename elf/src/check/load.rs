@@ -5,8 +5,8 @@ use std::rc::Rc;
 
 use whyfail_core::Version;
 
-use super::cuda;
 use super::install::{Install, is_addon};
+use super::{cuda, instructions};
 use crate::format::{Elf, Import};
 use crate::fs::FileSystem;
 use crate::loader::fault::Fault;
@@ -187,6 +187,7 @@ impl<'a> LoadContext<'a> {
                 fault => outcome.faults.push(fault),
             }
         }
+        outcome.faults.extend(instructions::faults(self.install, &process, first));
         if outcome.role == Role::Extension || is_addon(&outcome.path) {
             outcome.faults.extend(late::faults(&process, first));
         }

@@ -5,6 +5,7 @@ mod copies;
 mod cuda;
 mod deb;
 mod install;
+mod instructions;
 mod load;
 mod postmortem;
 mod render;
@@ -14,6 +15,7 @@ mod survey;
 mod target;
 mod wheel;
 
+pub use cuda::{is_from_nvidia, runtime_release};
 pub use postmortem::{FailedProcess, Postmortem, Remedy, interpreter_of};
 pub use resolution::Resolution;
 pub use summary::Summary;

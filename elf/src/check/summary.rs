@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use whyfail_core::Lang;
 use whyfail_core::report::AllClear;
 
+use super::instructions::lacked;
 use super::survey::Verdict;
 use crate::loader::fault::Fault;
 use crate::loader::process::Content;
@@ -21,7 +22,7 @@ pub struct Summary {
     pub has_faults: bool,
     /// Whether a loaded file holds GPU code or is the CUDA runtime.
     pub has_gpu_code: bool,
-    /// Whether a file needs a higher x86-64 level than the CPU offers.
+    /// Whether a file needs a higher x86-64 level than the CPU offers, or an extension that it lacks.
     pub exceeds_cpu: bool,
     /// Whether wheels were held to their tags.
     pub(super) is_of_tags: bool,
@@ -30,6 +31,7 @@ pub struct Summary {
     pub(super) assumed: BTreeSet<String>,
     pub(super) loaded_first: BTreeSet<String>,
     pub(super) left_to_host: BTreeSet<String>,
+    pub(super) guardable: BTreeSet<String>,
     pub(super) closed: BTreeSet<String>,
     pub(super) unjudged_tags: BTreeSet<String>,
     pub(super) unsure_symbols: BTreeSet<String>,
@@ -47,6 +49,7 @@ impl Summary {
         self.assumed.extend(other.assumed);
         self.loaded_first.extend(other.loaded_first);
         self.left_to_host.extend(other.left_to_host);
+        self.guardable.extend(other.guardable);
         self.closed.extend(other.closed);
         self.unjudged_tags.extend(other.unjudged_tags);
         self.unsure_symbols.extend(other.unsure_symbols);
@@ -59,14 +62,25 @@ impl Summary {
                 continue;
             }
             self.has_faults |= !outcome.faults.is_empty();
-            self.exceeds_cpu |= outcome.faults.iter().any(|fault| matches!(fault, Fault::Level { .. }));
+            self.exceeds_cpu |=
+                outcome.faults.iter().any(|fault| matches!(fault, Fault::Level { .. } | Fault::Instructions { .. }));
             self.left_to_host.extend(outcome.left_to_host.iter().map(|symbol| format!("`{symbol}`")));
-            for object in outcome.process.iter().flat_map(|process| &process.objects) {
+            let Some(process) = &outcome.process else { continue };
+            for object in &process.objects {
                 match &object.content {
                     Content::File(binary) => {
                         self.has_gpu_code |=
                             !binary.elf.gpu_code.0.is_empty() || name_of(&object.path).starts_with("libcudart");
                         self.files.insert(object.path.clone());
+                        // The system's own libraries were made for this machine.
+                        let is_own = !matches!(object.via, Via::Cache | Via::Default | Via::Interpreter);
+                        let mut newest: Vec<_> =
+                            lacked(process.search.system, &binary.elf).map(|it| &it.instruction).collect();
+                        newest.dedup_by_key(|instruction| instruction.level);
+                        if is_own && !newest.is_empty() {
+                            let names: Vec<&str> = newest.iter().map(|instruction| instruction.extension).collect();
+                            self.guardable.insert(format!("`{}` ({})", name_of(&object.path), names.join(", ")));
+                        }
                         if object.via == Via::Package {
                             self.loaded_first.insert(format!("`{}`", name_of(&object.path)));
                         }
@@ -106,6 +120,14 @@ impl Summary {
         let optional =
             (&self.optional, "These would not load, and look optional", "以下文件无法加载，但看起来是可选的");
         sentences.extend(listing(optional, lang));
+        sentences.extend(listing(
+            (
+                &self.guardable,
+                "These use extensions that the CPU lacks, but run-time dispatch may guard them",
+                "以下文件用到了这颗 CPU 不支持的指令集扩展，但可能只在运行时检测到支持后才执行",
+            ),
+            lang,
+        ));
         sentences.extend(self.unchecked(sees_gpu, lang));
         sentences.extend(listing(
             (&self.left_to_host, "The program that loads it must define", "加载它的程序必须定义"),

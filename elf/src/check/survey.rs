@@ -211,7 +211,10 @@ fn weigh(context: &LoadContext, verdict: &mut Verdict, is_strict: bool) {
         _ => false,
     };
     let is_variant = |fault: &Fault| {
-        let is_for_elsewhere = matches!(fault, Fault::Foreign { .. } | Fault::Level { .. } | Fault::OtherPython { .. });
+        let is_for_elsewhere = matches!(
+            fault,
+            Fault::Foreign { .. } | Fault::Level { .. } | Fault::Instructions { .. } | Fault::OtherPython { .. }
+        );
         is_for_elsewhere || matches!(fault, Fault::Missing { .. } | Fault::Damaged { .. })
     };
     // A launcher may put the folder's own libraries on the search path.

@@ -21,6 +21,7 @@ use crate::loader::link::Linker;
 use crate::loader::system::System;
 use crate::paths::{name_of, tidy};
 use crate::python::WheelName;
+use crate::tags::TAG_LEVEL;
 
 /// What to do if the named file itself is damaged.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -50,7 +51,7 @@ pub struct Resolver<'a> {
 impl<'a> Resolver<'a> {
     /// A resolver for the files in `fs`.
     pub fn new(fs: &'a dyn FileSystem, system: System) -> Self {
-        Self { files: Files::new(fs, Depth::Everything), system }
+        Self { files: Files::new(fs, Depth::for_cpu(system.level)), system }
     }
 
     /// Resolves a program, library, wheel, tarball, Debian package, Python environment or other folder.
@@ -58,7 +59,9 @@ impl<'a> Resolver<'a> {
     /// It fails if the path cannot be read, or is none of these.
     pub fn resolve(&self, path: &Path, on_damage: OnDamage) -> Result<Resolution> {
         let resolve = |opened: Opened| resolve(&self.system, opened);
-        open(&self.files, path, on_damage, resolve).and_then(|resolved| resolved).with_context(|| cannot_check(path))
+        open(&self.files, path, on_damage, false, resolve)
+            .and_then(|resolved| resolved)
+            .with_context(|| cannot_check(path))
     }
 }
 
@@ -77,8 +80,10 @@ pub fn resolve_against(fs: &dyn FileSystem, path: &Path, standards: &[Standard])
         standards.iter().map(|standard| resolve(standard).with_context(|| cannot_check(path))).collect()
     };
     let is_tags = standards.iter().all(|standard| matches!(standard, Standard::Tags));
-    let files = Files::new(fs, if is_tags { Depth::Symbols } else { Depth::Everything });
-    open(&files, path, OnDamage::Refuse, resolve_all).with_context(|| cannot_check(path))
+    let level =
+        |standard: &Standard| if let Standard::System(system) = standard { system.level } else { Some(TAG_LEVEL) };
+    let files = Files::new(fs, Depth::for_cpu(standards.iter().filter_map(level).min()));
+    open(&files, path, OnDamage::Refuse, is_tags, resolve_all).with_context(|| cannot_check(path))
 }
 
 fn cannot_check(path: &Path) -> String {
@@ -93,7 +98,13 @@ struct Opened<'a> {
     container: Container,
 }
 
-fn open<T>(files: &Files, path: &Path, on_damage: OnDamage, work: impl FnOnce(Opened) -> T) -> Result<T> {
+fn open<T>(
+    files: &Files,
+    path: &Path,
+    on_damage: OnDamage,
+    may_skim: bool,
+    work: impl FnOnce(Opened) -> T,
+) -> Result<T> {
     let fs = files.fs;
     let container = match Container::of(fs, path)? {
         // A download of a library may have given an archive instead.
@@ -104,7 +115,7 @@ fn open<T>(files: &Files, path: &Path, on_damage: OnDamage, work: impl FnOnce(Op
     if !container.is_archive() {
         return Ok(work(Opened { files, install: &install(files, target, on_damage)?, target, container }));
     }
-    let unpacked = Unpacked::read(fs, target, container, files.depth)?;
+    let unpacked = Unpacked::read(fs, target, container, files.depth, may_skim)?;
     let files = &unpacked.files();
     let mut install = match container {
         Container::Wheel => wheel::install(files, target, &unpacked.requires)?,

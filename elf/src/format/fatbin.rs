@@ -30,7 +30,7 @@ pub struct GpuCode(pub BTreeSet<(u32, String)>);
 impl GpuCode {
     /// Nothing unless every byte was understood, since a partial list would wrongly rule GPUs out.
     pub(super) fn read<H: FileHeader<Endian = Endianness>>(image: &mut Image, header: &H) -> Option<Self> {
-        let (mut at, size) = section(image, header)?;
+        let (mut at, size) = image.section(header, SECTION)?.file_range(image.endian)?;
         let (section_end, mut container_end) = (at.checked_add(size)?, at);
         let mut targets = BTreeSet::new();
         for _ in 0..MAX_READS {
@@ -67,16 +67,6 @@ impl GpuCode {
         }
         None
     }
-}
-
-fn section<H: FileHeader<Endian = Endianness>>(image: &mut Image, header: &H) -> Option<(u64, u64)> {
-    let endian = image.endian;
-    let sections: Vec<H::SectionHeader> =
-        image.table(header.e_shoff(endian).into(), header.e_shnum(endian).into()).ok()?;
-    let (offset, size) = sections.get(usize::from(header.e_shstrndx(endian).0))?.file_range(endian)?;
-    let names = image.bytes(offset, size).ok()?;
-    let is_named = |name: u32| names.get(name as usize..).is_some_and(|name| name.starts_with(SECTION));
-    sections.iter().find(|section| is_named(section.sh_name(endian)))?.file_range(endian)
 }
 
 /// A little-endian number of `len` bytes.

@@ -5,6 +5,7 @@ use object::elf::{self, FileHeader32, FileHeader64};
 use object::read::elf::{FileHeader, NoteIterator, ProgramHeader};
 use whyfail_core::Version;
 
+use super::code::{self, Parsed, Use};
 use super::damage::{Damage, Result};
 use super::dynamic::{Dynamic, Tags};
 use super::fatbin::GpuCode;
@@ -19,6 +20,15 @@ pub enum Depth {
     /// All that the loader reads.
     Symbols,
     Everything,
+    /// Everything, and the extensions beyond this x86-64 level that the code uses.
+    Code(u8),
+}
+
+impl Depth {
+    /// For a CPU of this x86-64 level. One of the highest level runs all code, which then need not be read.
+    pub fn for_cpu(level: Option<u8>) -> Self {
+        level.filter(|&level| level < 4).map_or(Self::Everything, Self::Code)
+    }
 }
 
 #[derive(Default)]
@@ -31,6 +41,8 @@ pub struct Elf {
     pub dynamic: Dynamic,
     /// The x86-64 level that a note declares as needed: 2 to 4, or less if there is none.
     pub level: u8,
+    /// The newest comes first. It is empty unless the code was read.
+    pub extensions: Vec<Use>,
     pub wants_executable_stack: bool,
     pub tls_bytes: u64,
     pub tls_alignment: u64,
@@ -38,6 +50,14 @@ pub struct Elf {
     pub gpu_code: GpuCode,
     /// The release that a part of cuDNN states in its data.
     pub cudnn_release: Option<Version>,
+}
+
+impl Elf {
+    /// The x86-64 level that the note or the code calls for.
+    pub fn needed_level(&self) -> u8 {
+        let needed = self.extensions.iter().filter(|found| found.is_needed());
+        needed.filter_map(|found| found.instruction.level).fold(self.level.max(1), u8::max)
+    }
 }
 
 const MAGIC: &[u8] = b"\x7fELF";
@@ -94,10 +114,7 @@ fn parse_class<H: FileHeader<Endian = Endianness>>(mut image: Image, depth: Dept
     }
     let headers: Vec<H::ProgramHeader> = image.table(header.e_phoff(endian).into(), header.e_phnum(endian).into())?;
     let of_type = |wanted| headers.iter().filter(move |header| header.p_type(endian) == wanted);
-    let segment = |header: &H::ProgramHeader| {
-        let (offset, size) = header.file_range(endian);
-        Segment { offset, size, address: header.p_vaddr(endian).into() }
-    };
+    let segment = |header: &H::ProgramHeader| Segment::of(header, endian);
     image.map(of_type(elf::PT_LOAD).map(segment).collect())?;
 
     let mut file = Elf { arch: architecture(&header, endian), ..Elf::default() };
@@ -112,18 +129,24 @@ fn parse_class<H: FileHeader<Endian = Endianness>>(mut image: Image, depth: Dept
         let Segment { offset, size, .. } = segment(note);
         file.level = needed_level::<H>(endian, note.p_align(endian), &image.bytes(offset, size)?).unwrap_or(0);
     }
-    if let Some(found) = of_type(elf::PT_DYNAMIC).map(segment).find(|found| found.size > 0) {
-        let tags = Tags::read::<H>(&mut image, found)?;
-        file.dynamic = Dynamic::read(&mut image, &tags)?;
+    let dynamic = of_type(elf::PT_DYNAMIC).map(segment).find(|found| found.size > 0);
+    let tags = dynamic.map(|found| Tags::read::<H>(&mut image, found)).transpose()?;
+    if let Some(tags) = &tags {
+        file.dynamic = Dynamic::read(&mut image, tags)?;
         if depth != Depth::Headers {
-            file.symbols = Symbols::read(&mut image, &header, &tags)?;
+            file.symbols = Symbols::read(&mut image, &header, tags)?;
             file.cudnn_release = cudnn_release(&mut image, &file);
         }
     }
     file.is_program = header.e_type(endian) == elf::ET_EXEC || file.dynamic.is_pie;
-    if depth == Depth::Everything {
+    if matches!(depth, Depth::Everything | Depth::Code(_)) {
         // The loader never reads sections, so damage there is no fault.
         file.gpu_code = GpuCode::read(&mut image, &header).unwrap_or_default();
+    }
+    if let (Depth::Code(offered), "x86_64") = (depth, file.arch) {
+        let (dynamic, symbols) = (&file.dynamic, &file.symbols);
+        let parsed = Parsed { header: &header, segments: &headers, tags: tags.as_ref(), dynamic, symbols };
+        file.extensions = code::uses(&mut image, &parsed, offered);
     }
     Ok(file)
 }

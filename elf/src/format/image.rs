@@ -4,6 +4,7 @@ use std::io::SeekFrom;
 
 use object::Endianness;
 use object::pod::{Pod, slice_from_all_bytes};
+use object::read::elf::{FileHeader, ProgramHeader, SectionHeader};
 
 use super::damage::{Damage, Result};
 use crate::fs::ReadSeek;
@@ -21,6 +22,13 @@ pub(super) struct Segment {
     pub offset: u64,
     pub size: u64,
     pub address: u64,
+}
+
+impl Segment {
+    pub fn of<P: ProgramHeader>(header: &P, endian: P::Endian) -> Self {
+        let (offset, size) = header.file_range(endian);
+        Self { offset, size, address: header.p_vaddr(endian).into() }
+    }
 }
 
 pub(super) struct Image<'a> {
@@ -87,6 +95,17 @@ impl<'a> Image<'a> {
             offset += STRING_STEP;
         }
         Err(Damage::Malformed("its names never end"))
+    }
+
+    /// The header of the section whose name, with its NUL, is `name`.
+    pub fn section<H: FileHeader<Endian = Endianness>>(&mut self, header: &H, name: &[u8]) -> Option<H::SectionHeader> {
+        let endian = self.endian;
+        let sections: Vec<H::SectionHeader> =
+            self.table(header.e_shoff(endian).into(), header.e_shnum(endian).into()).ok()?;
+        let (offset, size) = sections.get(usize::from(header.e_shstrndx(endian).0))?.file_range(endian)?;
+        let names = self.bytes(offset, size).ok()?;
+        let is_named = |at: u32| names.get(at as usize..).is_some_and(|rest| rest.starts_with(name));
+        sections.into_iter().find(|section| is_named(section.sh_name(endian)))
     }
 
     fn require(&self, needed: u64) -> Result<()> {

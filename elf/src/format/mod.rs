@@ -2,6 +2,7 @@
 //!
 //! [`parse`] takes any bytes, never panics, and uses memory in proportion to the file, up to a limit.
 
+mod code;
 mod damage;
 mod dynamic;
 mod fatbin;
@@ -11,6 +12,7 @@ mod symbols;
 #[cfg(test)]
 mod tests;
 
+pub use code::{LEAD_BYTES, Reach, Use, starts_instruction};
 pub use damage::Damage;
 pub use dynamic::{Dynamic, Need};
 pub use file::{Depth, EMPTY, Elf, MACH_O, PE, SCRIPT, parse};

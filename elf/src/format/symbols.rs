@@ -27,6 +27,8 @@ pub struct Symbols {
     imports: Vec<Wanted>,
     /// Its own thread-local variables must lie in the area that is fixed when the process starts.
     pub uses_static_tls: bool,
+    /// The loader calls some of its functions to choose among others, as a rule by what the CPU has.
+    pub has_ifunc: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -88,6 +90,7 @@ impl Symbols {
             let is_own = index == 0 || !entries[index as usize].is_undefined(endian);
             is_wanted[index as usize] |= !is_own || Some(kind) == copy;
             symbols.uses_static_tls |= is_own && Some(kind) == static_tls;
+            symbols.has_ifunc |= header.e_machine(endian) == elf::EM_X86_64 && kind == elf::R_X86_64_IRELATIVE.0;
         }
 
         let mut budget = symbols.names.len().saturating_mul(NAME_OVERLAP);
@@ -96,6 +99,7 @@ impl Symbols {
             budget = budget.checked_sub(name.len as usize).ok_or(Damage::Malformed("its symbols' names overlap"))?;
             let version = versions.get(index).map_or(UNVERSIONED, |version| version.get(endian));
             if !is_wanted[index] && !entry.is_undefined(endian) {
+                symbols.has_ifunc |= entry.st_type() == elf::STT_GNU_IFUNC;
                 symbols.exports.push(Export { name, version, address: entry.st_value(endian).into() });
             } else if is_wanted[index] && !entry.is_weak() {
                 symbols.imports.push(Wanted { name, version: version & !HIDDEN });

@@ -90,6 +90,17 @@ pub enum Fault {
         /// The level that it declares, from 2 to 4.
         level: u8,
     },
+    /// A file's code uses extensions that the CPU lacks, where no run-time dispatch can guard them.
+    Instructions {
+        /// The file.
+        path: PathBuf,
+        /// The extensions as /proc/cpuinfo spells them, the newest first.
+        flags: Vec<&'static str>,
+        /// Whether they run as soon as the file is loaded or started. Otherwise the whole file was built for them.
+        is_at_start: bool,
+        /// The mnemonic and the address of one such instruction.
+        example: (String, u64),
+    },
     /// A library wants an executable stack, which glibc grants only when a program starts.
     ExecutableStack {
         /// The library.
@@ -180,6 +191,10 @@ impl Fault {
             Self::Level { path, level } => {
                 (path, format!("is marked as needing x86-64-v{level}, above this CPU's level"))
             }
+            Self::Instructions { path, flags, is_at_start, example: (mnemonic, address) } => {
+                let (flags, reach) = (flags.join(" "), if *is_at_start { "at its start" } else { "throughout" });
+                (path, format!("has unguarded code for {flags}, {reach}, such as {mnemonic} at {address:#x}"))
+            }
             Self::ExecutableStack { path } => (path, "wants an executable stack, too late for this glibc".into()),
             Self::StaticTls { path, bytes } => (path, format!("wants {bytes} bytes of static TLS, beyond the reserve")),
             Self::OtherPython { path, built, running } => {
@@ -203,6 +218,7 @@ impl Fault {
             Self::Version { tag, .. } => tag.clone(),
             Self::Foreign { arch, .. } => (*arch).to_owned(),
             Self::Level { level, .. } => format!("x86-64-v{level}"),
+            Self::Instructions { flags, .. } => flags.join(" "),
             Self::OtherPython { built, .. } => format!("Python {built}"),
             Self::Tagged { glibc, .. } => format!("glibc {glibc}"),
             Self::BrokenTag { tag, .. } => quoted(tag),

@@ -40,6 +40,8 @@ pub struct Environment {
     pub arch: String,
     /// The highest x86-64 level that the CPU offers, from 1 to 4.
     pub cpu_level: Option<u8>,
+    /// Its flags as /proc/cpuinfo spells them, at least those that make up the levels. Without any, code is not judged.
+    pub cpu_flags: Vec<String>,
     /// Whether the CPU is made by Intel, for which glibc searches more subfolders.
     pub is_intel: bool,
     /// The value of `LD_LIBRARY_PATH`.

@@ -19,6 +19,8 @@ pub struct System {
     pub(crate) glibc: Option<Version>,
     pub(crate) is_musl: bool,
     pub(crate) level: Option<u8>,
+    /// Empty if they are not known.
+    pub(crate) cpu_flags: Vec<String>,
     /// It is one real machine, as opposed to a kind of system that somebody builds for.
     pub(crate) is_machine: bool,
     pub(crate) libraries: Libraries,
@@ -46,7 +48,7 @@ pub struct RemoteLibrary {
 impl System {
     /// The machine whose root is `fs`. Its libraries, loader and cache are read from there.
     pub fn from_files(fs: &dyn FileSystem, environment: Environment) -> Self {
-        let (arch, level) = (environment.arch.clone(), environment.cpu_level);
+        let (arch, level, cpu_flags) = (environment.arch.clone(), environment.cpu_level, environment.cpu_flags.clone());
         let local = LocalSystem::read(fs, environment);
         let loader = local.usual_loader(&Files::new(fs, Depth::Headers), &arch);
         Self {
@@ -55,6 +57,7 @@ impl System {
             glibc: loader.as_ref().and_then(|loader| loader.glibc.clone()),
             is_musl: loader.is_some_and(|loader| loader.is_musl),
             level,
+            cpu_flags,
             is_machine: true,
             libraries: Libraries::Local(Box::new(local)),
         }
@@ -63,7 +66,16 @@ impl System {
     /// A system of which nothing is known.
     pub(crate) fn unknown(name: String) -> Self {
         let libraries = Libraries::Listed { offers: BTreeMap::new(), is_complete: false };
-        Self { name, arch: None, glibc: None, is_musl: false, level: None, is_machine: false, libraries }
+        Self {
+            name,
+            arch: None,
+            glibc: None,
+            is_musl: false,
+            level: None,
+            cpu_flags: Vec::new(),
+            is_machine: false,
+            libraries,
+        }
     }
 
     /// The system's name in a sentence, such as "this machine" or "CentOS 7".

@@ -14,6 +14,10 @@ use crate::loader::fault::Fault;
 use crate::loader::link::symbols_of_version;
 use crate::loader::system::{elf_arch, numbered};
 use crate::python::WheelName;
+use crate::variant::is_variant;
+
+/// Decoded code may need this x86-64 level, as NumPy's does.
+pub const TAG_LEVEL: u8 = 2;
 
 #[derive(Default)]
 pub struct Audit {
@@ -78,10 +82,14 @@ impl Audit {
                     breaches.push(Breach::NotVendored(library));
                 }
             }
-            // A library that nothing links may be a variant, which is opened only on a CPU that suits it.
-            let is_loaded = || file.is_extension || file.elf.is_program || own.iter().any(|other| other.needs(file));
-            if file.elf.level > 1 && is_loaded() {
+            if file.elf.level > 1 && is_loaded(file, own) {
                 breaches.push(Breach::Level(file.elf.level));
+            }
+            let beyond =
+                file.elf.extensions.iter().filter(|it| it.is_needed() && it.instruction.level > Some(TAG_LEVEL));
+            let names: Vec<&str> = beyond.map(|found| found.instruction.extension).collect();
+            if !names.is_empty() && is_loaded(file, own) {
+                breaches.push(Breach::Extensions(names));
             }
             self.faults.extend(breaches.into_iter().map(|breach| breach.of(file.path, platform.tag)));
         }
@@ -90,6 +98,14 @@ impl Audit {
             self.fitting = platform.later().find(fits).map(|(tag, _)| tag);
         }
     }
+}
+
+/// Whether the file is loaded on any CPU. A variant is not, and nor is what only variants link. A library that nothing
+/// links may be one too, unless the wheel has nothing else.
+fn is_loaded(file: &Native, own: &[&Native]) -> bool {
+    let is_chosen = |file: &Native| is_variant(file.path, file.elf, own.iter().map(|other| (other.path, other.elf)));
+    let is_linked = || own.iter().any(|other| other.needs(file) && !is_chosen(other));
+    (file.is_extension || file.elf.is_program || own.len() == 1 || is_linked()) && !is_chosen(file)
 }
 
 /// A wheel for any platform may hold native code only if it holds some for several.

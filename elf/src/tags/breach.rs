@@ -21,6 +21,8 @@ pub enum Breach<'a> {
     },
     /// It needs this x86-64 level.
     Level(u8),
+    /// Its code uses these extensions where nothing guards them.
+    Extensions(Vec<&'a str>),
     /// It needs a symbol version that is newer than the `ceiling`, or of a kind that the policy does not allow.
     Version {
         tag: &'a str,
@@ -59,6 +61,7 @@ impl fmt::Display for Breach<'_> {
             Self::Native { arch, is_extension: true } => write!(f, "is an extension module for {arch}"),
             Self::Native { arch, .. } => write!(f, "is a program or library for {arch}"),
             Self::Level(level) => write!(f, "is marked for x86-64-v{level}"),
+            Self::Extensions(names) => write!(f, "has unguarded use of {}", names.join(", ")),
             Self::Version { tag, library, ceiling, symbols } => {
                 write!(f, "asks {} for {}", quoted(library), quoted(tag))?;
                 ceiling.iter().try_for_each(|ceiling| write!(f, ", above {ceiling}"))?;

@@ -6,5 +6,5 @@ mod native;
 mod policy;
 mod python;
 
-pub use audit::audit;
-pub use native::Native;
+pub use audit::{TAG_LEVEL, audit};
+pub use native::{Libc, Native};

@@ -20,7 +20,7 @@ pub struct Native<'a> {
 
 impl Native<'_> {
     /// None for a file that needs no C library.
-    pub(super) fn libc(&self) -> Option<Libc> {
+    pub fn libc(&self) -> Option<Libc> {
         let interpreter = self.elf.interpreter.iter().map(|path| name_of(Path::new(path)));
         interpreter.chain(self.elf.dynamic.needed.iter().cloned()).find_map(|name| Libc::of_library(&name))
     }

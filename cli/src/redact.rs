@@ -1,7 +1,7 @@
 //! `whyfail redact`, and the redaction of bundles.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, IsTerminal, Read, Seek, Write};
+use std::io::{self, IsTerminal, Read, Seek, Write};
 use std::os::fd::AsFd;
 use std::path::Path;
 
@@ -19,8 +19,6 @@ use crate::{catalogue, file, output};
 /// How much of a pipe is read before any is written, and how much of that stays in memory.
 const LOOKAHEAD_MIB: usize = 256;
 const IN_MEMORY_BYTES: usize = 8 << 20;
-
-const REPLAY_BYTES: u64 = 256 << 10;
 
 /// Takes a piece of the redacted text. False if no more is wanted.
 type Sink<'s> = dyn FnMut(&str) -> Result<bool> + 's;
@@ -50,7 +48,7 @@ pub fn run(file: Option<&Path>, common: &Common) -> Result<Status> {
         Ok(account(redactor))
     })?;
     output::complain(&format!(
-        "{account}\npatterns miss a name in prose, a project's name, and a short secret with no label; \
+        "{account}\npatterns miss some names in prose, and a short secret with no label; \
          read the text before you share it"
     ));
     Ok(Status::Clear)
@@ -63,15 +61,22 @@ pub fn bundle(catalogue: &Catalogue, text: &str, observer: &StderrObserver) -> R
 
 /// A name may be revealed by the last line, so the file is read twice.
 fn from_file(name: &str, mut input: &File, redactor: &mut Redactor, sink: &mut Sink) -> Result<()> {
-    let start = input.stream_position()?;
+    let (start, mut notes) = (input.stream_position()?, SpooledTempFile::new(IN_MEMORY_BYTES));
+    let mut has_room = true;
     text_in_pieces(name, input, |text| {
-        redactor.learn(text);
+        let noted = redactor.learn_noting(text);
+        // The notes only save time, so the work goes on if there is no room for them.
+        has_room = has_room && write_record(&mut notes, &noted).is_ok();
         Ok(true)
     })?;
     // What a log gains in the meantime is left out.
     let len = input.stream_position()? - start;
     input.seek(io::SeekFrom::Start(start))?;
-    text_in_pieces(name, input.take(len), |text| sink(&redactor.redact_learnt(text)))
+    notes.rewind()?;
+    text_in_pieces(name, input.take(len), |text| {
+        let noted = if has_room { read_record(&mut notes)? } else { None };
+        sink(&redactor.redact_noted(text, &noted.unwrap_or_default()))
+    })
 }
 
 /// A pipe can be read only once, so its start is kept in a file that has no name.
@@ -79,8 +84,8 @@ fn from_pipe(name: &str, input: &File, redactor: &mut Redactor, sink: &mut Sink)
     let (mut kept, mut len) = (Some(SpooledTempFile::new(IN_MEMORY_BYTES)), 0);
     text_in_pieces(name, input, |text| {
         let Some(file) = &mut kept else { return sink(&redactor.redact(text)) };
-        redactor.learn(text);
-        file.write_all(text.as_bytes())
+        write_record(file, text.as_bytes())
+            .and_then(|()| write_record(file, &redactor.learn_noting(text)))
             .context("cannot keep the text in a temporary file; set TMPDIR, or name a file")?;
         len += text.len();
         let Some(full) = kept.take_if(|_| len > LOOKAHEAD_MIB << 20) else { return Ok(true) };
@@ -95,15 +100,28 @@ fn from_pipe(name: &str, input: &File, redactor: &mut Redactor, sink: &mut Sink)
 
 fn replay(mut kept: SpooledTempFile, redactor: &mut Redactor, sink: &mut Sink) -> Result<bool> {
     kept.rewind()?;
-    let mut kept = BufReader::new(kept);
-    loop {
-        let mut lines = Vec::new();
-        kept.by_ref().take(REPLAY_BYTES).read_to_end(&mut lines)?;
-        kept.read_until(b'\n', &mut lines)?;
-        if lines.is_empty() || !sink(&redactor.redact_learnt(str::from_utf8(&lines)?))? {
-            return Ok(lines.is_empty());
+    while let (Some(text), Some(notes)) = (read_record(&mut kept)?, read_record(&mut kept)?) {
+        if !sink(&redactor.redact_noted(str::from_utf8(&text)?, &notes))? {
+            return Ok(false);
         }
     }
+    Ok(true)
+}
+
+fn write_record(file: &mut SpooledTempFile, bytes: &[u8]) -> io::Result<()> {
+    file.write_all(&bytes.len().to_ne_bytes())?;
+    file.write_all(bytes)
+}
+
+/// None after the last.
+fn read_record(file: &mut SpooledTempFile) -> io::Result<Option<Vec<u8>>> {
+    let mut len = 0_usize.to_ne_bytes();
+    match file.read_exact(&mut len) {
+        Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => return Ok(None),
+        read => read?,
+    }
+    let mut bytes = vec![0; usize::from_ne_bytes(len)];
+    file.read_exact(&mut bytes).map(|()| Some(bytes))
 }
 
 /// Such as `replaced secrets (2), hosts (40)`.

@@ -31,8 +31,21 @@ const MAX_BACKSLASHES: usize = 15;
 pub(crate) struct Line<'a> {
     /// Without control sequences: they split words, and a window title holds the user and the host.
     pub text: Cow<'a, str>,
-    /// What `text` spells, and for each of its bytes the offset in `text`. None if that is `text` itself.
-    unescaped: Option<(String, Vec<usize>)>,
+    /// None if `text` spells itself.
+    unescaped: Option<Unescaped>,
+}
+
+struct Unescaped {
+    plain: String,
+    /// The offsets in `plain` and in the text after each escape. From one to the next, the two run alike.
+    anchors: Vec<(usize, usize)>,
+}
+
+impl Unescaped {
+    fn written(&self, at: usize) -> usize {
+        let (plain, written) = self.anchors[self.anchors.partition_point(|&(plain, _)| plain <= at) - 1];
+        written + (at - plain)
+    }
 }
 
 impl<'a> Line<'a> {
@@ -48,12 +61,12 @@ impl<'a> Line<'a> {
 
     /// What the line spells. It holds a line end for each one that was escaped.
     pub fn plain(&self) -> &str {
-        self.unescaped.as_ref().map_or(&self.text, |(plain, _)| plain)
+        self.unescaped.as_ref().map_or(&self.text, |unescaped| &unescaped.plain)
     }
 
     /// Where a part of [`plain`](Self::plain) stands in `text`.
     pub fn written(&self, span: &Range<usize>) -> Range<usize> {
-        self.unescaped.as_ref().map_or(span.clone(), |(_, offsets)| offsets[span.start]..offsets[span.end])
+        self.unescaped.as_ref().map_or(span.clone(), |it| it.written(span.start)..it.written(span.end))
     }
 
     /// How the ASCII character at this offset of [`plain`](Self::plain) was written.
@@ -62,13 +75,17 @@ impl<'a> Line<'a> {
     }
 }
 
-fn unescape(text: &str) -> (String, Vec<usize>) {
-    let (mut plain, mut offsets) = (String::with_capacity(text.len()), Vec::with_capacity(text.len() + 1));
+fn unescape(text: &str) -> Unescaped {
+    let (mut plain, mut anchors) = (String::with_capacity(text.len()), vec![(0, 0)]);
     // In `C:\Users\tom\new`, no backslash starts an escape.
     let (mut at, mut is_in_windows_path) = (0, false);
-    while let Some(first) = text[at..].chars().next() {
-        let rest = &text[at..];
-        is_in_windows_path &= !matches!(first, '"' | '\'' | ';');
+    loop {
+        let is_itself =
+            |byte: &u8| matches!(byte, b' '..=b'~') && !matches!(byte, b'\\' | b'%' | b'&' | b'#' | b'<' | b'^');
+        let (same, rest) = text[at..].split_at(text[at..].bytes().take_while(is_itself).count());
+        plain.push_str(same);
+        let Some(first) = rest.chars().next() else { return Unescaped { plain, anchors } };
+        is_in_windows_path = is_in_windows_path && !same.contains(['"', '\'', ';']);
         is_in_windows_path |= first == '\\' && ends_with_drive(&plain);
         let (c, len) = match first {
             '\\' if is_in_windows_path && !rest.starts_with("\\\"") => None,
@@ -76,14 +93,13 @@ fn unescape(text: &str) -> (String, Vec<usize>) {
             _ => None,
         }
         .unwrap_or((Some(first), first.len_utf8()));
-        if let Some(c) = c.and_then(fold_char) {
-            plain.push(c);
-            offsets.resize(plain.len(), at);
+        let c = c.and_then(fold_char);
+        plain.extend(c);
+        at += same.len() + len;
+        if c.map_or(0, char::len_utf8) != len {
+            anchors.push((plain.len(), at));
         }
-        at += len;
     }
-    offsets.push(text.len());
-    (plain, offsets)
 }
 
 fn ends_with_drive(text: &str) -> bool {

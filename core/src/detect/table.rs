@@ -2,66 +2,24 @@
 
 use std::sync::{Arc, LazyLock, OnceLock};
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
-use regex::bytes::{Regex, RegexBuilder};
+use aho_corasick::Anchored;
+use aho_corasick::automaton::Automaton;
+use aho_corasick::dfa::DFA;
+use regex::bytes::{Regex, RegexBuilder, RegexSet, RegexSetBuilder};
 
 use super::Detail;
+use super::kind::Kind;
+use crate::text::zero_digit;
 
 const BUILT_IN: &str = include_str!("patterns.tsv");
 const HEADER: &str = "kind\tname\twhen\tpattern";
-
-/// What a row's pattern matches.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Kind {
-    Detail(Detail),
-    /// What may be that detail, or an ordinary word or version.
-    Guess(Detail),
-    /// What stands before a secret.
-    Password,
-    /// What stands before a secret, or before an ordinary word, name or number.
-    Credential,
-    /// A secret, if it looks random.
-    Random,
-    /// What stands between the start of a value and its text, up to the opening quotation mark.
-    Opening,
-    /// A version or hash, in which nothing is guessed.
-    Spare,
-    /// A whole value that stays: of one kind, or of any.
-    Keep(Option<Detail>),
-    /// A line that later rows follow.
-    Mark,
-    /// A part of later patterns.
-    Part,
-}
-
-impl Kind {
-    fn parse(word: &str) -> Option<Self> {
-        Some(match word {
-            "password" => Self::Password,
-            "credential" => Self::Credential,
-            "random" => Self::Random,
-            "opening" => Self::Opening,
-            "spare" => Self::Spare,
-            "keep" => Self::Keep(None),
-            "mark" => Self::Mark,
-            "part" => Self::Part,
-            "user?" | "host?" | "address?" => Self::Guess(Detail::from_word(word.trim_end_matches('?'))?),
-            _ => match word.strip_prefix("keep-") {
-                Some(word) => Self::Keep(Some(Detail::from_word(word)?)),
-                None => Self::Detail(Detail::from_word(word)?),
-            },
-        })
-    }
-
-    fn is_searched(self) -> bool {
-        !matches!(self, Self::Opening | Self::Spare | Self::Keep(_) | Self::Part)
-    }
-}
 
 pub(super) struct Row {
     pub kind: Kind,
     /// The rows that are tried on the line after one that this row matches.
     pub followers: Vec<usize>,
+    /// Whether the pattern tells no digit from another, and so matches all the lines of a shape or none.
+    pub is_blind_to_digits: bool,
     source: String,
     /// Most texts need few of the patterns, so each is compiled on first use.
     regex: OnceLock<Regex>,
@@ -74,12 +32,34 @@ impl Row {
     }
 
     fn compile(&self) -> Result<Regex, regex::Error> {
-        let source = match self.kind {
-            Kind::Keep(_) => format!("^(?:{})$", self.source),
-            Kind::Opening => format!("^(?:{})", self.source),
-            _ => self.source.clone(),
-        };
-        RegexBuilder::new(&source).unicode(false).build()
+        RegexBuilder::new(&self.source).unicode(false).build()
+    }
+}
+
+/// It errs on the side of false: only the digits of `0-9` and of counts such as `{1,3}` are passed over.
+fn is_blind_to_digits(source: &str) -> bool {
+    let is_count = |c: char| c.is_ascii_digit() || c == ',';
+    let has_digit = |text: &str| text.split("0-9").any(|text| text.contains(|c: char| c.is_ascii_digit()));
+    let without_count = |text| str::trim_start_matches(text, is_count).strip_prefix('}').unwrap_or(text);
+    !source.contains("\\x") && !source.contains("\\u") && !source.split('{').map(without_count).any(has_digit)
+}
+
+/// Several rows that are tried in one pass.
+#[derive(Default)]
+struct Group {
+    rows: Vec<usize>,
+    /// None if they are too large to be compiled together.
+    together: OnceLock<Option<RegexSet>>,
+}
+
+impl Group {
+    fn is_match(&self, rows: &[Row], text: &str) -> bool {
+        let members = || self.rows.iter().map(|&index| &rows[index]);
+        let compile = || RegexSetBuilder::new(members().map(|row| &row.source)).unicode(false).build().ok();
+        match self.together.get_or_init(compile) {
+            Some(together) => together.is_match(text.as_bytes()),
+            None => members().any(|row| row.regex().is_match(text.as_bytes())),
+        }
     }
 }
 
@@ -108,10 +88,12 @@ impl<'t> Cells<'t> {
 
 pub(crate) struct Table {
     pub(super) rows: Vec<Row>,
-    /// The rows that are tried on every line, and those that judge what others have found.
-    pub(super) unconditional: Vec<usize>,
-    judges: Vec<usize>,
-    words: AhoCorasick,
+    /// The rows that are tried on every line. Those that seldom match are first tried together.
+    unconditional: Vec<usize>,
+    seldom: Group,
+    /// The rows that judge what others have found, by their kind.
+    judges: Vec<(Kind, Group)>,
+    words: DFA,
     row_of_word: Vec<usize>,
 }
 
@@ -150,52 +132,81 @@ impl Table {
     fn new(site: &str) -> Result<Self, (String, String)> {
         let all = merged(site);
         let (mut rows, mut words, mut row_of_word) = (Vec::<Row>::new(), Vec::new(), Vec::new());
-        let (mut unconditional, mut judges, mut links) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut unconditional, mut seldom, mut links) = (Vec::new(), Group::default(), Vec::new());
+        let mut judges: Vec<(Kind, Group)> = Vec::new();
         for (index, cells) in all.iter().enumerate() {
-            let mut source = cells.pattern.to_owned();
+            let (kind, mut source) = (cells.kind, cells.pattern.to_owned());
             for (part, row) in all.iter().zip(&rows).filter(|(part, _)| part.kind == Kind::Part) {
                 if source.contains(part.name) {
                     source = source.replace(&format!("{{{}}}", part.name), &format!("(?:{})", row.source));
                 }
             }
-            rows.push(Row { kind: cells.kind, followers: Vec::new(), source, regex: OnceLock::new() });
-            if !cells.kind.is_searched() {
-                judges.extend((cells.kind != Kind::Part).then_some(index));
+            let (is_blind_to_digits, source) = (is_blind_to_digits(&source), kind.anchored(source));
+            rows.push(Row { kind, followers: Vec::new(), is_blind_to_digits, source, regex: OnceLock::new() });
+            if !kind.is_searched() {
+                match judges.iter_mut().find(|(other, _)| *other == kind) {
+                    Some((_, group)) => group.rows.push(index),
+                    None => judges.push((kind, Group { rows: vec![index], ..Group::default() })),
+                }
                 continue;
             }
             for word in cells.when.split(',') {
                 if matches!(word, "*" | "") {
-                    unconditional.push(index);
+                    let is_seldom = is_blind_to_digits && matches!(kind, Kind::Detail(_));
+                    if is_seldom { &mut seldom.rows } else { &mut unconditional }.push(index);
                 } else if let Some(name) = word.strip_prefix("after:") {
                     let unknown = || (cells.name.to_owned(), format!("there is no row `{name}` to follow"));
                     links.push((all.iter().position(|row| row.name == name).ok_or_else(unknown)?, index));
                 } else {
-                    let mut folded = Vec::new();
-                    fold(word, &mut folded);
-                    words.push(folded);
+                    words.push(one_zero_for_each_number(word.bytes().map(zero_digit)).collect::<Vec<u8>>());
                     row_of_word.push(index);
                 }
             }
         }
         links.into_iter().for_each(|(first, follower)| rows[first].followers.push(follower));
-        let words = AhoCorasick::builder().kind(Some(AhoCorasickKind::DFA)).build(words);
+        let words = DFA::builder().ascii_case_insensitive(true).prefilter(false).build(words);
         let words = words.map_err(|error| (String::new(), error.to_string()))?;
-        Ok(Self { rows, unconditional, judges, words, row_of_word })
+        Ok(Self { rows, unconditional, seldom, judges, words, row_of_word })
     }
 
-    /// The rows that have one of their words in a line that went through [`fold`].
-    pub(super) fn prompted<'a>(&'a self, folded: &'a [u8]) -> impl Iterator<Item = usize> + 'a {
-        self.words.find_overlapping_iter(folded).map(|word| self.row_of_word[word.pattern().as_usize()])
+    /// The rows to try on a line, and on any other with this shape.
+    pub(super) fn prompted(&self, line: &str, shape: &[u8]) -> Vec<usize> {
+        let mut rows = Vec::with_capacity(16);
+        rows.extend(&self.unconditional);
+        if self.seldom.is_match(&self.rows, line) {
+            rows.extend(&self.seldom.rows);
+        }
+        let mut state = self.words.start_state(Anchored::No).expect("it is built for unanchored searches");
+        for byte in one_zero_for_each_number(shape.iter().copied()) {
+            state = self.words.next_state(Anchored::No, state, byte);
+            if self.words.is_match(state) {
+                for word in (0..self.words.match_len(state)).map(|index| self.words.match_pattern(state, index)) {
+                    let row = self.row_of_word[word.as_usize()];
+                    if !rows.contains(&row) {
+                        rows.push(row);
+                    }
+                }
+            }
+        }
+        rows
+    }
+
+    fn judges(&self, kind: Kind) -> Option<&Group> {
+        self.judges.iter().find(|(other, _)| *other == kind).map(|(_, group)| group)
     }
 
     pub(super) fn of_kind(&self, kind: Kind) -> impl Iterator<Item = &Regex> {
-        self.judges.iter().map(|&index| &self.rows[index]).filter(move |row| row.kind == kind).map(Row::regex)
+        self.judges(kind).into_iter().flat_map(|group| &group.rows).map(|&index| self.rows[index].regex())
+    }
+
+    /// Whether a row of this kind matches the whole value.
+    pub(super) fn lists(&self, kind: Kind, value: &str) -> bool {
+        self.judges(kind).is_some_and(|group| group.is_match(&self.rows, value))
     }
 
     /// Whether a row says that this value stays.
     pub fn keeps(&self, detail: Detail, value: &str) -> bool {
-        let mut rows = self.of_kind(Kind::Keep(Some(detail))).chain(self.of_kind(Kind::Keep(None)));
-        rows.any(|regex| regex.is_match(value.as_bytes()))
+        self.lists(Kind::Keep(Some(detail)), value) || self.lists(Kind::Keep(None), value)
     }
 }
 
@@ -226,18 +237,9 @@ fn merged(site: &str) -> Vec<Cells<'_>> {
     rows
 }
 
-/// Writes `text` in lower case, with one zero for each number.
-pub(super) fn fold(text: &str, out: &mut Vec<u8>) {
-    out.clear();
-    out.resize(text.len(), 0);
-    let (mut len, mut was_digit) = (0, false);
-    for byte in text.bytes() {
-        let is_digit = byte.is_ascii_digit();
-        out[len] = if is_digit { b'0' } else { byte.to_ascii_lowercase() };
-        len += usize::from(!(is_digit & was_digit));
-        was_digit = is_digit;
-    }
-    out.truncate(len);
+fn one_zero_for_each_number(shape: impl Iterator<Item = u8>) -> impl Iterator<Item = u8> {
+    let mut before = 0;
+    shape.filter(move |&byte| std::mem::replace(&mut before, byte) != b'0' || byte != b'0')
 }
 
 #[cfg(all(test, feature = "compile"))]

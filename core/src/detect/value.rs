@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use super::Line;
-use super::table::{Kind, Table};
+use super::kind::Kind;
+use super::table::Table;
 
 /// No setting's name is longer, so what follows a separator is looked at only this far.
 const NAME_BYTES: usize = 64;

@@ -34,7 +34,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use kind::{Field, Kind, Schema, kinds};
 pub(crate) use of_kind::OCCURRENCES;
 pub(crate) use part::{Part, View};
-pub(crate) use place::{Place, Quote};
+pub(crate) use place::{MARGIN_BYTES, Place, Quote};
 pub(crate) use store::Facts;
 pub(crate) use voice::Voice;
 

@@ -10,7 +10,7 @@ use super::voice::Voice;
 use crate::text::{Line, Origin, elapsed, is_plain};
 
 /// A long line is kept only this far around the text that matters.
-const MARGIN_BYTES: usize = 600;
+pub(crate) const MARGIN_BYTES: usize = 600;
 const MAX_SPAN_BYTES: usize = 2400;
 
 /// A line as evidence shows it.

@@ -1,5 +1,6 @@
 //! Visits every text of a report, and tells what type of text it is.
 
+use crate::facts::MARGIN_BYTES;
 use crate::report::{AllClear, Ending, Evidence, Finding, Fix, NamedValue, Picture, Report, Step};
 
 /// What a text of a report holds.
@@ -138,6 +139,7 @@ fn of_evidence(lines: &mut [Evidence], visit: &mut Visit) {
         visit(Field::Source, source);
         visit(Field::Line, text);
         visit(Field::Prose, label);
+        drop_cut_words(text, original.split());
         if *text != original.text {
             // The span follows the text that it marked. If that text was changed too, the whole line is marked.
             let [_, marked, _] = original.split();
@@ -145,6 +147,21 @@ fn of_evidence(lines: &mut [Evidence], visit: &mut Visit) {
             let start = before.chars().count();
             *span = [start, start + marked.chars().count()];
         }
+    }
+}
+
+/// A long line is quoted only around its telling part. No pattern knows what the cut left of a secret, or a secret whose
+/// label it went through, so the words at a cut are left out.
+fn drop_cut_words(text: &mut String, [before, marked, after]: [&str; 3]) {
+    if after.len() >= MARGIN_BYTES {
+        let kept = text.find(marked).map_or(text.len().saturating_sub(MARGIN_BYTES), |at| at + marked.len());
+        let end = text.rfind(' ').unwrap_or(0).max(text.ceil_char_boundary(kept));
+        text.replace_range(end.., "…");
+    }
+    if before.len() >= MARGIN_BYTES {
+        let kept = text.find(marked).unwrap_or(text.floor_char_boundary(MARGIN_BYTES));
+        let start = text.match_indices(' ').nth(1).map_or(kept, |(at, _)| at.min(kept));
+        text.replace_range(..start, "…");
     }
 }
 

@@ -1,9 +1,11 @@
 //! The names and secrets that one line has revealed, so that they are found in every other.
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 
 use super::{HashMap, MAX_BYTES, MAX_KEPT};
-use crate::detect::{Detail, Found};
+use crate::detect::{Detail, Doubt, Found};
+use crate::text::zero_digit;
 
 /// A shorter name with a number, such as `a100`, says nothing of the others that differ only in their digits.
 const SHORTEST_FAMILY: usize = 5;
@@ -52,9 +54,12 @@ impl Known {
         self.texts.get(str::from_utf8(lower).ok()?)
     }
 
-    /// A secret takes the place of a name with the same text. `reach` is asked only about a new one.
+    /// A secret takes the place of a name with the same text, and a name that of a folder. `reach` is asked only about a new one.
     pub fn add(&mut self, text: &str, detail: Detail, reach: impl FnOnce() -> Reach) {
-        let is_settled = |(known, _)| known == Detail::Secret || detail != Detail::Secret;
+        let is_settled = |known| match known {
+            (Detail::Term, Reach::InPlace) => detail == Detail::Term,
+            (known, _) => known == Detail::Secret || detail != Detail::Secret,
+        };
         if text.len() > MAX_BYTES || self.get(text).is_some_and(is_settled) {
             return;
         }
@@ -70,7 +75,7 @@ impl Known {
             let zeroed = zeroed(&lower);
             let first = &zeroed[..word_end(&zeroed, 0)];
             self.signatures.resize(1 << u16::BITS, false);
-            self.signatures[signature(first)] = true;
+            self.signatures[signature(first.as_bytes())] = true;
             let lengths = self.lengths.entry(first.into()).or_default();
             if !lengths.contains(&text.len()) {
                 lengths.push(text.len());
@@ -87,25 +92,25 @@ impl Known {
         if self.lengths.is_empty() {
             return;
         }
-        let (zeroed, bytes) = (zeroed(line), line.as_bytes());
+        let (zeroed, bytes) = (LazyCell::new(|| zeroed(line)), line.as_bytes());
         let is_inside_a_word =
             |at: usize| bytes[at - 1].is_ascii_alphanumeric() && bytes.get(at).is_some_and(u8::is_ascii_alphanumeric);
         let mut start = 0;
         while start < line.len() {
-            let end = word_end(&zeroed, start);
-            let may_be_first = self.signatures[signature(&zeroed[start..end])];
+            let end = word_end(line, start);
+            let may_be_first = self.signatures[signature(&bytes[start..end])];
             let lengths = if may_be_first { self.lengths.get(&zeroed[start..end]) } else { None };
             for span in lengths.into_iter().flatten().map(|len| start..start + len) {
                 let Some(text) = line.get(span.clone()).filter(|_| !is_inside_a_word(span.end)) else { continue };
                 let is_in_any_case = text.len() >= SHORTEST_IN_ANY_CASE;
                 match self.get(text) {
                     Some((detail, Reach::Everywhere)) if is_in_any_case || self.is_spelt(text) => {
-                        found.push(Found { span, detail, is_guess: false });
+                        found.push(Found { span, detail, doubt: Doubt::None });
                     }
                     None if self.families.contains_key(&zeroed[span.clone()])
                         && (is_in_any_case || !text.contains(char::is_uppercase)) =>
                     {
-                        found.push(Found { span, detail: Detail::Host, is_guess: true });
+                        found.push(Found { span, detail: Detail::Host, doubt: Doubt::MayBeAWord });
                     }
                     _ => {}
                 }
@@ -115,18 +120,22 @@ impl Known {
     }
 }
 
-fn signature(word: &str) -> usize {
-    usize::from(u16::from_le_bytes([word.as_bytes()[0], word.len() as u8]))
+fn signature(word: &[u8]) -> usize {
+    // The two cases of a letter differ only in a higher bit.
+    let part = |byte: u8| usize::from(zero_digit(byte) % 32);
+    ((word.len() % 64) << 10) | (part(word[0]) << 5) | part(word[word.len() - 1])
 }
 
 fn zeroed(text: &str) -> String {
-    let bytes = text.bytes().map(|byte| if byte.is_ascii_digit() { b'0' } else { byte.to_ascii_lowercase() });
+    let bytes = text.bytes().map(|byte| zero_digit(byte.to_ascii_lowercase()));
     String::from_utf8(bytes.collect()).expect("only ASCII was changed")
 }
 
 /// A word is a run of ASCII letters and digits, or any one other character: Chinese has no spaces.
 fn word_end(text: &str, start: usize) -> usize {
-    match text.as_bytes()[start..].iter().take_while(|byte| byte.is_ascii_alphanumeric()).count() {
+    let rest = &text.as_bytes()[start..];
+    match rest.iter().take_while(|byte| byte.is_ascii_alphanumeric()).count() {
+        0 if rest[0].is_ascii() => start + 1,
         0 => text.ceil_char_boundary(start + 1),
         len => start + len,
     }

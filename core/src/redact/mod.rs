@@ -3,6 +3,7 @@
 mod command;
 mod fields;
 mod known;
+mod notes;
 mod pseudonym;
 mod report;
 mod vocabulary;
@@ -14,8 +15,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::Catalogue;
-use crate::detect::{self, Detail, Found, Line, Purpose, SITE_TABLE, Scanner, Table};
+use crate::detect::{self, Detail, Doubt, Found, Line, SITE_TABLE, Scanner, Shapes, Table, is_common};
 use known::{Known, Reach};
+use notes::Notes;
 use pseudonym::Pseudonyms;
 use vocabulary::Vocabulary;
 
@@ -57,12 +59,11 @@ pub struct Redactor<'c> {
     table: Arc<Table>,
     vocabulary: Vocabulary<'c>,
     known: Known,
-    /// Whether a search for the known names would miss some host.
-    has_hidden_host: bool,
     pseudonyms: Pseudonyms,
     /// Each pass over a text has its own place in it, such as inside a private key.
     learning: Scanner,
     replacing: Scanner,
+    shapes: Shapes,
 }
 
 impl<'c> Redactor<'c> {
@@ -75,10 +76,10 @@ impl<'c> Redactor<'c> {
             table: Table::with(catalogue.tables.get(SITE_TABLE).map_or("", |table| &table.text)),
             vocabulary: Vocabulary(catalogue),
             known: Known::default(),
-            has_hidden_host: false,
             pseudonyms: Pseudonyms::new(salt),
             learning: Scanner::default(),
             replacing: Scanner::default(),
+            shapes: Shapes::default(),
         }
     }
 
@@ -98,24 +99,42 @@ impl<'c> Redactor<'c> {
     /// Notes the names and secrets that `text` reveals. Call it on all the pieces of an input before redacting any,
     /// and on the whole input before redacting an excerpt.
     pub fn learn(&mut self, text: &str) {
-        for line in text.lines().map(Line::new) {
-            let found = self.learning.find(&self.table, &line, Purpose::Learning);
+        self.learn_noting(text);
+    }
+
+    /// Does what [`learn`](Self::learn) does, and returns notes for [`redact_noted`](Self::redact_noted). They say where
+    /// the patterns matched, and hold none of the text.
+    pub fn learn_noting(&mut self, text: &str) -> Vec<u8> {
+        let mut notes = Notes::on(text);
+        for (index, line) in text.split_inclusive('\n').map(Line::new).enumerate() {
+            let found = self.learning.find(&self.table, &mut self.shapes, &line);
+            notes.add(index, &found);
             self.know_all(&line, found);
         }
+        notes.into_bytes()
     }
 
     /// `text`, which is whole lines, with its details replaced and its terminal control sequences removed.
     pub fn redact(&mut self, text: &str) -> String {
-        self.learn(text);
-        self.redact_learnt(text)
+        let notes = self.learn_noting(text);
+        self.redact_noted(text, &notes)
     }
 
-    /// What [`redact`](Self::redact) makes of a text that has been given to [`learn`](Self::learn), in less time.
+    /// What [`redact`](Self::redact) makes of a text that has been given to [`learn`](Self::learn).
     pub fn redact_learnt(&mut self, text: &str) -> String {
-        let mut out = String::with_capacity(text.len());
-        for line in text.split_inclusive('\n').map(Line::new) {
-            let found = self.find(&line);
-            self.replace(&line, &self.settle(&line, found), &mut out);
+        self.redact_noted(text, &[])
+    }
+
+    /// What [`redact_learnt`](Self::redact_learnt) gives, without trying the patterns again. Notes that are not those
+    /// of this very text are ignored.
+    pub fn redact_noted(&mut self, text: &str, notes: &[u8]) -> String {
+        let (mut out, mut notes) = (String::with_capacity(text.len()), Notes::read(text, notes));
+        for (index, line) in text.split_inclusive('\n').map(Line::new).enumerate() {
+            let found = match &mut notes {
+                Some(notes) => notes.take(index),
+                None => self.replacing.find(&self.table, &mut self.shapes, &line),
+            };
+            self.replace(&line, &self.settle(&line, self.with_known(&line, found)), &mut out);
         }
         out
     }
@@ -143,10 +162,8 @@ impl<'c> Redactor<'c> {
         self.known.is_full || self.pseudonyms.is_full
     }
 
-    /// Everything in the line that a pattern finds, or that is known.
-    fn find(&mut self, line: &Line) -> Vec<Found> {
-        let reads_prefixes = self.has_hidden_host || self.known.is_full;
-        let mut found = self.replacing.find(&self.table, line, Purpose::Replacing { reads_prefixes });
+    /// What the patterns have found in a line, and everything in it that is known.
+    fn with_known(&self, line: &Line, mut found: Vec<Found>) -> Vec<Found> {
         let (plain, by_patterns) = (line.plain(), found.len());
         self.known.find(plain, &mut found);
         // What stands before a known domain is a host, whether or not it was seen elsewhere.
@@ -155,7 +172,7 @@ impl<'c> Redactor<'c> {
             let start = before.trim_end_matches(|c: char| c.is_ascii_alphanumeric() || c == '-').len();
             let is_name = start < before.len() && !self.table.keeps(Detail::Host, &before[start..]);
             if found[index].detail == Detail::Domain && is_name {
-                found.push(Found { span: start..before.len(), detail: Detail::Host, is_guess: false });
+                found.push(Found { span: start..before.len(), detail: Detail::Host, doubt: Doubt::None });
             }
         }
         found
@@ -163,11 +180,12 @@ impl<'c> Redactor<'c> {
 
     /// Weighs the guesses, and leaves what does not overlap, in order. A secret comes before any name within it.
     fn settle(&self, line: &Line, mut found: Vec<Found>) -> Vec<Found> {
-        found.retain(|found| !found.is_guess || self.is_good_guess(&line.plain()[found.span.clone()], found.detail));
-        if found.len() < 2 {
+        found.retain(|found| self.is_beyond_doubt(&line.plain()[found.span.clone()], found));
+        found.sort_by_key(|found| (found.span.start, usize::MAX - found.span.end, found.detail, found.doubt));
+        found.dedup_by_key(|found| (found.span.clone(), found.detail));
+        if found.is_sorted_by(|first, second| first.span.end <= second.span.start) {
             return found;
         }
-        found.sort_by_key(|found| (found.span.start, usize::MAX - found.span.end, found.detail));
         let mut settled: Vec<Found> = Vec::with_capacity(found.len());
         let is_secret = |found: &Found| found.detail == Detail::Secret;
         let (secrets, names): (Vec<Found>, Vec<Found>) = found.into_iter().partition(is_secret);
@@ -189,9 +207,10 @@ impl<'c> Redactor<'c> {
         settled
     }
 
-    fn is_good_guess(&self, text: &str, detail: Detail) -> bool {
-        self.known.get(text).is_some_and(|(known, _)| known == detail)
-            || detail != Detail::Address && !self.is_ordinary(text, detail)
+    fn is_beyond_doubt(&self, text: &str, &Found { detail, doubt, .. }: &Found) -> bool {
+        doubt == Doubt::None
+            || self.known.get(text).is_some_and(|(known, _)| known == detail)
+            || doubt == Doubt::MayBeAWord && !self.is_ordinary(text, detail)
     }
 
     fn is_ordinary(&self, text: &str, detail: Detail) -> bool {
@@ -203,14 +222,35 @@ impl<'c> Redactor<'c> {
     }
 
     fn know_all(&mut self, line: &Line, found: Vec<Found>) {
-        for Found { span, detail, .. } in self.settle(line, found) {
-            self.know(&line.plain()[span], detail);
+        for Found { span, detail, doubt } in self.settle(line, found) {
+            let text = &line.plain()[span];
+            match detail {
+                // A folder may be named after a package, which must keep its name in messages.
+                Detail::Term if doubt != Doubt::None => self.known.add(text, detail, || Reach::InPlace),
+                // Its look gives it away in any place, and a dump in base64 would leave no room for a password.
+                Detail::Secret if doubt != Doubt::None && detect::is_mixed_token(text) => {}
+                Detail::Email => self.know_person(text.split('@').next().unwrap_or_default()),
+                Detail::User if text.contains([' ', '.']) => {
+                    self.know(text, detail);
+                    self.know_person(text);
+                }
+                _ => self.know(text, detail),
+            }
+        }
+    }
+
+    /// Someone who is `erin.baggs` in one place may be `erin` or `Baggs` in another.
+    fn know_person(&mut self, name: &str) {
+        for part in [name].into_iter().chain(name.split([' ', '.', '_', '-', '+'])) {
+            if part.len() > 2 && part.starts_with(char::is_alphabetic) && !is_common(part) {
+                self.know_user(part);
+            }
         }
     }
 
     fn know(&mut self, text: &str, detail: Detail) {
         // Their shape gives these away wherever they stand.
-        if text.is_empty() || matches!(detail, Detail::Email | Detail::Uuid | Detail::Mac) {
+        if text.is_empty() || matches!(detail, Detail::Uuid | Detail::Mac) {
             return;
         }
         let shortest = match detail {
@@ -227,10 +267,6 @@ impl<'c> Redactor<'c> {
             };
             if text.len() >= shortest && (is_numbered || !is_word()) { Reach::Everywhere } else { Reach::InPlace }
         });
-        if matches!(detail, Detail::Host | Detail::Domain) && !self.has_hidden_host {
-            self.has_hidden_host =
-                self.known.get(text) != Some((detail, Reach::Everywhere)) || !self.known.is_spelt(text);
-        }
     }
 
     /// Writes the line with a pseudonym for each of `found`, which is settled.

@@ -9,7 +9,7 @@ use super::command::{self, Piece};
 use super::fields::{self, Field, Visit};
 use super::known::Reach;
 use super::{Redactor, Replacement};
-use crate::detect::{self, Detail, Found, Line, Scanner, offset_in};
+use crate::detect::{self, Detail, Doubt, Found, Line, Scanner, offset_in, span_in};
 use crate::report::{Ending, Finding, Report};
 
 /// A word is a rule's own if the rule has it with this many of the bytes before or after it.
@@ -55,9 +55,9 @@ impl Redactor<'_> {
         // A pseudonym is made of such words too.
         let parts = plain.split(['/', '.', '_']).filter(|part| !self.table.keeps(Detail::Term, part));
         for word in parts.flat_map(|part| part.split(|c: char| !c.is_alphabetic())).filter(is_private) {
-            let span = offset_in(plain, word)..offset_in(plain, word) + word.len();
+            let span = span_in(plain, word);
             if !found.iter().any(|found| found.span.start < span.end && span.start < found.span.end) {
-                found.push(Found { span, detail: Detail::Term, is_guess: false });
+                found.push(Found { span, detail: Detail::Term, doubt: Doubt::None });
             }
         }
         self.replaced(&line, found)
@@ -83,9 +83,8 @@ impl Redactor<'_> {
     }
 
     fn copy<T: Clone>(&mut self, original: &T, visit: fn(&mut T, &mut Visit), findings: &[&Finding]) -> T {
-        let mut copy = original.clone();
-        visit(&mut copy, &mut |field, text| self.learn_field(field, text));
-        let own = OwnWords::of(self, findings);
+        visit(&mut original.clone(), &mut |field, text| self.learn_field(field, text));
+        let (mut copy, own) = (original.clone(), OwnWords::of(self, findings));
         visit(&mut copy, &mut |field, text| {
             *text = match field {
                 Field::Host => {
@@ -108,7 +107,7 @@ impl Redactor<'_> {
             // A variable may follow a value without a space.
             let values = own.unless_own(text, span).into_iter().filter_map(|span| text[span].split('$').next());
             let parts = values.flat_map(|value| value.split(|c| !command::is_inert(c))).filter(|part| !part.is_empty());
-            parts.map(|part| offset_in(text, part)..offset_in(text, part) + part.len()).collect()
+            parts.map(|part| span_in(text, part)).collect()
         };
         let redacted = |piece| match piece {
             Piece::Open(text) => self.redact_values(text, inert_parts),
@@ -147,14 +146,13 @@ impl Redactor<'_> {
             self.known.get(word) == Some((Detail::Host, Reach::InPlace)) && self.known.is_spelt(word) && !is_in_a_path
         };
         let words = text.split(|c: char| !c.is_ascii_alphanumeric() && !matches!(c, '-' | '_')).filter(is_host);
-        let span = |word| offset_in(text, word)..offset_in(text, word) + word.len();
-        words.map(|word| Found { span: span(word), detail: Detail::Host, is_guess: false }).collect()
+        words.map(|word| Found { span: span_in(text, word), detail: Detail::Host, doubt: Doubt::None }).collect()
     }
 
     /// The texts of a report do not continue each other.
     fn find_afresh(&mut self, line: &Line) -> Vec<Found> {
-        self.replacing = Scanner::default();
-        self.find(line)
+        let found = Scanner::default().find(&self.table, &mut self.shapes, line);
+        self.with_known(line, found)
     }
 
     fn replaced(&mut self, line: &Line, found: Vec<Found>) -> String {

@@ -2,7 +2,7 @@
 
 use whyfail_core::{Catalogue, Detail, Redactor};
 
-use crate::{redact, without};
+use crate::{CATALOGUE, redact, without};
 
 const PERSONAL: &[(&str, &[&str])] = &[
     ("Mar  2 10:11:12 atlas kernel: hello\nlost atlas-ib", &["atlas"]),
@@ -57,6 +57,23 @@ const PERSONAL: &[(&str, &[&str])] = &[
     ("fatal: [tulip]: FAILED! => {}\njava.net.UnknownHostException: orchid", &["tulip", "orchid"]),
     ("wandb: Currently logged in as: quentin (quarks).", &["quentin", "quarks"]),
     ("on DESKTOP-4K7Q2ZX and Quentins-MacBook-Pro", &["4K7Q2ZX", "Quentin"]),
+    ("/home/physics/quentin/a /scr/jorunn/b /well/quarks/projects/ukb-1867/ximena/c", &["quentin", "jorunn", "ximena"]),
+    (r"cd /storage/groups/quentin; D:\Jorunn\a.py -L/tank/ximena/lib", &["quentin", "Jorunn", "ximena"]),
+    ("/tank/quentin/a is not in /tank/quentin", &["quentin"]),
+    ("/tank/quentin/a\nquentin left\nUSER=quentin", &["quentin"]),
+    ("mail ximena.vik@example.org\nqueued for ximena and vik", &["ximena", "vik"]),
+    ("Hi Ximena, I asked Tobias Lindqvist and @qtin about it.", &["Ximena", "Tobias", "Lindqvist", "qtin"]),
+    ("Author: Jorunn Vik\nBuilt by quentin on tulip", &["Jorunn", "Vik", "quentin", "tulip"]),
+    ("请联系王小明，或问李老师", &["小明", "李"]),
+    ("JobID  JobName  Account  State\n-----  -------  -------  -----\n7      a        quarks   FAILED", &["quarks"]),
+    ("HOSTNAME  ARCH      NCPU\ntulip     lx-amd64  64\norchid    -", &["tulip", "orchid"]),
+    ("$ whoami\nquentin\n$ hostname\ntulip", &["quentin", "tulip"]),
+    ("cannot load it on tulip716\nscp a orchid:/tmp/\nPBS_SERVER=lupin", &["tulip", "orchid", "lupin"]),
+    ("mpirun -np 4 -H localhost:2,tulip:1,orchid:1 a", &["tulip", "orchid"]),
+    ("- 7 Nov 9 12:01:01 tulip/tulip crond[29]: x\n- 8 Nov 9 12:01:41 src@orchid dhcpd: y", &["tulip", "orchid"]),
+    ("rhost=061092085098.example.org\ntulip-01:/cm/shared> ls", &["0610", "example", "tulip"]),
+    ("/home/ana/work/pi_zhao/a /opt/igor/b (Jorunn Vik <jv@example.org>)", &["zhao", "igor", "Jorunn", "Vik"]),
+    ("ana@cu01:~$ ssh www1\nhostname=frank", &["cu01", "www1", "frank"]),
 ];
 
 #[test]
@@ -87,9 +104,17 @@ fn what_a_diagnosis_needs_stays() {
         "PWD=/opt/app --password-stdin --token --verbose password: ****",
         "unable to create session key: disk quota exceeded, org.freedesktop.login1, X.Org X Server 1.21.1.11",
         "on this host systemd[1]: /org/freedesktop/login1 libnvidia-compute-550:amd64",
-        "/opt/easybuild/software/GCC /opt/conda/conda-bld/pytorch_1616554793803/work/c10 /x/sunrpc/a",
+        "/opt/easybuild/software/GCC /opt/conda/conda-bld/pytorch_1616554793803/work/c10 /usr/include/sunrpc/a",
         "test_password ... ok, Recall@100, dims[10-20], redis@sha256:12345678",
         "TestDistBackendWithSpawn cudaErrorInvalidDeviceFunction https://download.pytorch.org/whl/cu121",
+        "/data/checkpoints/run_v2/a /mnt/shared/Qwen2-7B/a /opt/quarks/lib /tank/models/quarks/a /tank/gcc-9.3.0/x/a",
+        "Memory at fb080000, no kernel on gfx1100, up on wlan0, Front Headphone Jack, Intel Xeon Platinum",
+        "GC Thread#0 640x480@60Hz Outer$Inner1 Object@1b6d3586 f(Matrix3d& a) m2048@0xd073c000",
+        "Inner Error! Wrong password, Sorry! See npm/cli#4828 and group__CUDART__TYPES_1g3f51e3575c2178246db0a94a430e0038",
+        "ACPI: Found 2 idle states\nNode 0 DMA32 free:57856kB\npam_unix(gdm-password:session): session opened",
+        "gdm-x-session[1228]: (II) AMDGPU(0): 00ffffffffffff0009e54a0900000000",
+        "IO errors on sdb1-8 and on nvme0n1p2, required by /tmp/.mount_DBX_0.KfaMjN/usr/lib/liblcms2.so.2",
+        "| password | yes |\n| timeout | sixty |",
     ] {
         assert_eq!(redact(text), text);
     }
@@ -99,6 +124,31 @@ fn what_a_diagnosis_needs_stays() {
 fn a_name_that_is_a_word_of_some_message_is_replaced_only_as_a_name() {
     let redacted = redact("Mar  2 10:11:12 driver kernel: bad driver");
     assert!(redacted.contains(" host-") && redacted.ends_with("kernel: bad driver"), "{redacted}");
+}
+
+#[test]
+fn a_package_keeps_its_name_where_a_folder_is_named_after_it() {
+    let redacted = redact("/tank/quarks/a.py: No module named 'quarks'");
+    assert!(redacted.starts_with("/tank/name-") && redacted.ends_with("'quarks'"), "{redacted}");
+}
+
+#[test]
+fn a_line_is_searched_again_where_only_its_digits_differ() {
+    without("1.2.3.4 is up\n9.2.3.4 is up\n99.1.2.3 is up\n29.1.2.3 is up\n10.1.2.3 is up", &["99.1", "10.1"]).unwrap();
+    without("db:1234:shop:ana:fakefake\ndb:5432:shop:ana:feintfeint", &["feint"]).unwrap();
+}
+
+#[test]
+fn notes_give_what_a_second_search_would_and_count_only_for_their_own_text() {
+    let text: String = PERSONAL.iter().map(|(text, _)| format!("{text}\n")).collect();
+    let redacted = |notes_of: &str| {
+        let mut redactor = Redactor::new(&CATALOGUE, b"salt");
+        let notes = Redactor::new(&CATALOGUE, b"salt").learn_noting(notes_of);
+        redactor.learn(&text);
+        redactor.redact_noted(&text, &notes)
+    };
+    assert_eq!(redacted(&text), redact(&text));
+    assert_eq!(redacted("another text"), redact(&text));
 }
 
 #[test]

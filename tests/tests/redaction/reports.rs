@@ -51,6 +51,24 @@ fn an_inputs_name_keeps_only_its_ordinary_words() {
 }
 
 #[test]
+fn the_cut_in_a_long_line_leaves_no_part_of_a_secret() {
+    for len in (560..600).step_by(3) {
+        let gap = "x ".repeat(len / 2);
+        let log = format!("run --password fakefakefakefake {gap}libfoo.so.1: cannot open shared object file\n");
+        let evidence = redacted("job.log", &log).findings.remove(0).evidence.remove(0);
+        assert!(!evidence.text.contains("ake") && evidence.split()[1].contains("libfoo"), "{}", evidence.text);
+    }
+}
+
+#[test]
+fn a_folder_goes_from_a_command_where_it_ends_the_path() {
+    let log =
+        "libfoo.so.1: cannot open shared object file\nalso on this disk is libfoo.so.1 at /tank/ximena/libfoo.so.1\n";
+    let all = serde_json::to_string(&redacted("job.log", log)).unwrap();
+    assert!(all.contains("LD_LIBRARY_PATH=/tank/name-") && !all.contains("ximena"), "{all}");
+}
+
+#[test]
 fn a_secret_in_a_folder_leaves_the_rest_of_a_search_path() {
     let command = |folder: &str| {
         let log = format!(

@@ -49,6 +49,8 @@ const FORMS: &[&str] = &[
     "::add-mask::§",
     "set authentication password cipher §",
     "パスワード: §",
+    "user,password,role\nana,§,admin",
+    "| user | password |\n|---|---|\n| ana | § |",
     "PASSWORD=§\nlogin with § failed",
 ];
 
@@ -65,6 +67,20 @@ fn a_value_under_a_secret_name_goes_whatever_the_syntax_and_reaches_no_list() {
         complaints.extend(listed.filter(|original| original.contains("ake") || original.contains("Tests")));
     }
     assert!(complaints.is_empty(), "{}", complaints.join("\n"));
+}
+
+#[test]
+fn a_word_that_looks_like_a_password_goes_near_a_hint_or_with_its_marks() {
+    for text in [
+        "the password that we set last week was Fake4Tests, I think",
+        "10.1.2.3,deploy,Fake4Tests",
+        "sign in as admin/Fake4Tests",
+        "expect \"Password:\"\nsend \"Fake4Tests\\r\"",
+        "register(address, \"Fake4Tests!\")",
+        "got F@ke4Tests back",
+    ] {
+        without(text, &["4Tests"]).unwrap();
+    }
 }
 
 #[test]

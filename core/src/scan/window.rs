@@ -7,7 +7,7 @@ use crate::Catalogue;
 use crate::facts::{Fact, Place};
 use crate::rule::Pattern;
 use crate::segment::Cursor;
-use crate::template::Match;
+use crate::template::{Match, Subject};
 
 /// Lines that a wrapped message may cover, and that `{**}` may.
 const LINES: usize = 5;
@@ -17,8 +17,8 @@ const WIDE_LINES: usize = 13;
 pub(super) const ROWS_FOR_EACH_LINE: usize = 8;
 
 pub(super) struct Window<'a> {
-    text: String,
-    /// Each line, and where its message starts in `text`.
+    subject: Subject,
+    /// Each line, and where its message starts in the subject.
     lines: Vec<(Cursor<'a>, usize)>,
 }
 
@@ -28,18 +28,18 @@ impl<'a> Window<'a> {
     }
 
     pub fn new(first: Cursor<'a>, is_wide: bool) -> Self {
-        let mut window = Self { text: first.message().to_owned(), lines: vec![(first, 0)] };
+        let (mut text, mut lines) = (first.message().to_owned(), vec![(first, 0)]);
         for line in first.following_within(ROWS_FOR_EACH_LINE * Self::height(is_wide)).take(Self::height(is_wide) - 1) {
-            window.text.push('\n');
-            window.lines.push((line, window.text.len()));
-            window.text.push_str(line.message());
+            text.push('\n');
+            lines.push((line, text.len()));
+            text.push_str(line.message());
         }
-        window
+        Self { subject: Subject::new(text), lines }
     }
 
     pub fn facts(&self, pattern: &Pattern, catalogue: &Catalogue, trace: &mut Trace) -> Vec<Fact> {
         let known = trace.significant_spans.len();
-        let found = pattern.template.find_all(&self.text, &catalogue.phrases, &mut trace.significant_spans);
+        let found = pattern.template.find_all(&self.subject, &catalogue.phrases, &mut trace.significant_spans);
         let first_line = self.lines[0].0.message().len();
         let mut spans = found.iter().map(|found| &found.span).chain(&trace.significant_spans[known..]);
         trace.needs_neighbours |= spans.any(|span| span.end > first_line);

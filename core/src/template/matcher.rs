@@ -1,8 +1,10 @@
 //! Matches a template against a line and the lines that follow it.
 
+use std::cell::OnceCell;
 use std::ops::Range;
 
 use super::citation::{goes_on, is_personal, leads_in, may_cite};
+use super::outline::{Outline, Skeleton};
 use super::{CaptureType, Node, Phrase, Template};
 use crate::Value;
 use crate::facts::{INCIDENTAL_FIELDS, Voice};
@@ -18,7 +20,7 @@ const STEPS_PER_BYTE: usize = 400;
 const SENTENCE_BYTES: usize = 1000;
 
 /// The NVIDIA driver starts every line of a multi-line message with this.
-const CONTINUATION_TAG: &str = "nvrm:";
+pub(super) const CONTINUATION_TAG: &str = "nvrm:";
 
 pub(crate) struct Match<'t> {
     pub span: Range<usize>,
@@ -27,16 +29,35 @@ pub(crate) struct Match<'t> {
     pub voice: Voice,
 }
 
+/// Lines that are joined by `\n`, with what all the templates that are tried on them need to know.
+pub(crate) struct Subject {
+    window: String,
+    first_line: usize,
+    skeleton: Skeleton,
+    may_cite: OnceCell<bool>,
+}
+
+impl Subject {
+    pub fn new(window: String) -> Self {
+        let first_line = memchr::memchr(b'\n', window.as_bytes()).unwrap_or(window.len());
+        Self { first_line, skeleton: Skeleton::new(&window), window, may_cite: OnceCell::new() }
+    }
+}
+
 impl Template {
-    /// Every match that starts in the first line of `window`, whose lines are joined by `\n`.
+    /// Every match that starts in the subject's first line.
     /// Adds to `significant_spans` the stretches in which another digit could have changed the outcome.
     pub fn find_all<'t>(
         &'t self,
-        window: &str,
+        subject: &Subject,
         phrases: &'t [Phrase],
         significant_spans: &mut Vec<Range<usize>>,
     ) -> Vec<Match<'t>> {
-        let line = window.split('\n').next().unwrap_or(window);
+        let outline = self.outline.get_or_init(|| Box::new(Outline::new(&self.nodes, phrases)));
+        if !outline.fits(&subject.skeleton) {
+            return Vec::new();
+        }
+        let (window, line) = (&*subject.window, &subject.window[..subject.first_line]);
         let mut run = Run {
             window,
             phrases,
@@ -48,21 +69,21 @@ impl Template {
             missed_an_edge: false,
             sentence: None,
         };
-        let found = self.search(&mut run, line.len());
-        if !found.is_empty() || !run.missed_an_edge || line.len() > SENTENCE_BYTES || !may_cite(line) {
+        let found = self.search(&mut run, outline, line.len());
+        if !found.is_empty()
+            || !run.missed_an_edge
+            || line.len() > SENTENCE_BYTES
+            || !subject.may_cite.get_or_init(|| may_cite(line))
+        {
             return found;
         }
         run.dead_ends.clear();
         (run.start, run.sentence) = (0, Some(Sentence { len: line.len(), is_personal: is_personal(line) }));
-        self.search(&mut run, line.len())
+        self.search(&mut run, outline, line.len())
     }
 
-    fn search<'t>(&'t self, run: &mut Run<'t, '_>, first_line: usize) -> Vec<Match<'t>> {
+    fn search<'t>(&'t self, run: &mut Run<'t, '_>, outline: &Outline, first_line: usize) -> Vec<Match<'t>> {
         let (window, voice) = (run.window, if run.sentence.is_some() { Voice::Cited } else { Voice::Printed });
-        let first_byte = match self.nodes.first() {
-            Some(Node::Literal(text)) => text.bytes().next().filter(u8::is_ascii_alphabetic),
-            _ => None,
-        };
         // Only a person's words let `{^}` match inside a line.
         let needs_line_start = matches!(self.nodes.first(), Some(Node::LineStart)) && run.sentence.is_none();
         let last_start = if needs_line_start { run.skip_soft(0, false) + 1 } else { first_line };
@@ -71,7 +92,7 @@ impl Template {
         while run.start < first_line.min(last_start) && run.steps_left > 0 {
             let start = run.start;
             let byte = window.as_bytes()[start];
-            let may_start = first_byte.is_none_or(|first| first == byte.to_ascii_lowercase())
+            let may_start = outline.may_start_with(byte)
                 && !is_soft(byte)
                 && window.is_char_boundary(start)
                 && run.is_boundary(start);
@@ -93,6 +114,19 @@ enum Then<'t, 'k> {
     Nodes(&'t [Node], &'k Then<'t, 'k>),
     /// Captures a group's text, which started at this offset.
     Close(Option<&'t str>, usize, &'k Then<'t, 'k>),
+}
+
+impl Then<'_, '_> {
+    /// The byte that must come next, spaces and quotation marks aside, if that is fixed and no digit.
+    fn next_byte(&self) -> Option<u8> {
+        match self {
+            Self::Nodes([Node::Literal(text), ..], _) => {
+                text.bytes().find(|&byte| !is_soft(byte)).filter(|byte| *byte != b'.' && !byte.is_ascii_digit())
+            }
+            Self::Nodes([], then) | Self::Close(_, _, then) => then.next_byte(),
+            _ => None,
+        }
+    }
 }
 
 struct Run<'t, 'w> {
@@ -221,9 +255,12 @@ impl<'t> Run<'t, '_> {
     }
 
     fn gap(&mut self, reach: Range<usize>, then: &Then<'t, '_>) -> Option<usize> {
+        let next = then.next_byte();
         (reach.start..=reach.end).find_map(|end| {
-            (self.window.is_char_boundary(end) && (end == reach.start || self.is_boundary(end)))
-                .then(|| self.resume(end, then))?
+            (self.may_go_on(end, next)
+                && self.window.is_char_boundary(end)
+                && (end == reach.start || self.is_boundary(end)))
+            .then(|| self.resume(end, then))?
         })
     }
 
@@ -245,8 +282,11 @@ impl<'t> Run<'t, '_> {
         self.steps_left = self.steps_left.checked_sub(longest / 16)?;
         let known = self.dead_ends.iter().position(|(of, _)| std::ptr::eq(*of, node));
         let dead = known.map(|index| self.dead_ends[index].1.clone()).unwrap_or_default();
-        let mut rest_matched = false;
+        let (mut rest_matched, next) = (false, then.next_byte());
         let mut try_len = |len: usize| {
+            if !self.may_go_on(at + len, next) {
+                return None;
+            }
             let text = self.window.get(at..at + len).filter(|_| self.steps_left > 0 && !dead.contains(&(at + len)))?;
             // Making the value is the costly part, so it waits until the rest has matched.
             let kept = self.captures.len();
@@ -313,6 +353,12 @@ impl<'t> Run<'t, '_> {
             next = self.skip_soft(next + CONTINUATION_TAG.len(), true);
         }
         (self.byte(next)?.to_ascii_lowercase() == wanted[0]).then_some(next)
+    }
+
+    /// A quick test of whether fixed text that starts with `next` can match at `at`.
+    fn may_go_on(&self, at: usize, next: Option<u8>) -> bool {
+        let fits = |next| self.byte(at).is_some_and(|byte| byte.to_ascii_lowercase() == next || is_soft(byte));
+        next.is_none_or(|next| fits(next) || self.has_tag(at))
     }
 
     fn has_tag(&self, at: usize) -> bool {

@@ -7,8 +7,11 @@ mod anchors;
 mod capture;
 mod citation;
 mod matcher;
+mod outline;
 #[cfg(feature = "compile")]
 mod parse;
+
+use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
 
@@ -16,13 +19,16 @@ use crate::Value;
 use crate::lazy::Lazy;
 pub(crate) use capture::CaptureType;
 pub(crate) use citation::is_personal;
-pub(crate) use matcher::Match;
+pub(crate) use matcher::{Match, Subject};
+use outline::Outline;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Template {
     nodes: Vec<Node>,
     /// Whether `{**}` lets a match run on over many lines.
     pub is_wide: bool,
+    #[serde(skip)]
+    outline: OnceLock<Box<Outline>>,
 }
 
 /// A named list of wordings, such as one errno text in every locale.
@@ -49,6 +55,10 @@ enum Node {
 }
 
 impl Template {
+    fn new(nodes: Vec<Node>, is_wide: bool) -> Self {
+        Self { nodes, is_wide, outline: OnceLock::new() }
+    }
+
     /// The names that a match may capture.
     pub fn capture_names(&self, phrases: &[Phrase]) -> Vec<String> {
         let mut names = Vec::new();
@@ -88,7 +98,7 @@ fn visit(nodes: &[Node], phrases: &[Phrase], see: &mut impl FnMut(&Node)) {
 impl Node {
     /// False if this group has only fixed wordings, and `text` is none of them.
     fn may_match(&self, text: &str, phrases: &[Phrase]) -> bool {
-        let alone = Template { nodes: vec![self.clone()], is_wide: false };
+        let alone = Template::new(vec![self.clone()], false);
         let mut is_fixed = true;
         visit(&alone.nodes, phrases, &mut |node| {
             is_fixed &= matches!(node, Self::Literal(_) | Self::Choice(..) | Self::Phrase(..));
@@ -96,9 +106,9 @@ impl Node {
         if !is_fixed {
             return true;
         }
-        let whole = Template { nodes: vec![Self::LineStart, self.clone(), Self::LineEnd], ..alone };
+        let whole = Template::new(vec![Self::LineStart, self.clone(), Self::LineEnd], false);
         let is_all = |found: &Match| found.captures.iter().any(|(_, captured)| *captured == Value::from(text));
-        whole.find_all(text, phrases, &mut Vec::new()).iter().any(is_all)
+        whole.find_all(&Subject::new(text.into()), phrases, &mut Vec::new()).iter().any(is_all)
     }
 
     fn branches<'a>(&'a self, phrases: &'a [Phrase]) -> &'a [Vec<Node>] {

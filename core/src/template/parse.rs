@@ -12,7 +12,7 @@ impl Template {
         let nodes = sequence(source.trim(), phrases)?;
         let mut is_wide = false;
         visit(&nodes, phrases, &mut |node| is_wide |= matches!(node, Node::WideGap));
-        Ok(Self { nodes, is_wide })
+        Ok(Self::new(nodes, is_wide))
     }
 }
 

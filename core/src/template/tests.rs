@@ -6,7 +6,11 @@ fn matches(template: &str, text: &str) -> Vec<String> {
     let show = |captures: &[(&str, crate::Value)]| {
         captures.iter().map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>()
     };
-    template.find_all(text, &[], &mut Vec::new()).iter().map(|found| show(&found.captures).join(" ")).collect()
+    template
+        .find_all(&Subject::new(text.into()), &[], &mut Vec::new())
+        .iter()
+        .map(|found| show(&found.captures).join(" "))
+        .collect()
 }
 
 const VERSION: &str = "{lib:lib}: version `{tag:word}' not found{ (required by {by:path})|}";
@@ -83,6 +87,10 @@ fn a_group_leaves_out_an_opening_quotation_mark() {
 #[test]
 fn the_zero_of_a_hexadecimal_prefix_is_significant() {
     let mut significant_spans = Vec::new();
-    Template::parse("error {:hex},", &[]).unwrap().find_all("error 0x60,", &[], &mut significant_spans);
+    Template::parse("error {:hex},", &[]).unwrap().find_all(
+        &Subject::new("error 0x60,".into()),
+        &[],
+        &mut significant_spans,
+    );
     assert!(significant_spans.contains(&(6..7)));
 }

@@ -20,7 +20,7 @@ pub fn report(inputs: &Inputs, common: &Common) -> Result<Status> {
         return Ok(Status::Trouble);
     }
     let Diagnoser { catalogue, options } = catalogue::diagnoser(common)?;
-    let Read { analysis, is_complete, is_empty } = inputs::read(&catalogue, inputs, common)?;
+    let Read { analysis, is_complete, is_empty, .. } = inputs::read(&catalogue, inputs, common)?;
     let is_command = |word: &PathBuf| !word.exists() && find_program(word.as_os_str()).is_some();
     if inputs.paths.first().is_some_and(is_command) {
         output::complain("to run a command and diagnose it, type `whyfail run -- COMMAND`");
@@ -51,6 +51,14 @@ pub fn complain_of_damage(report: &Report) -> bool {
         .filter(|limit| limit.kind != LimitKind::Unread)
         .for_each(|limit| output::complain(&format!("{}: {}", limit.source, limit.text)));
     damage.is_empty()
+}
+
+pub fn stacks(inputs: &Inputs, common: &Common) -> Result<Status> {
+    let catalogue = catalogue::load(common)?;
+    let Read { stacks, is_complete, .. } = inputs::read(&catalogue, inputs, common)?;
+    ensure!(!stacks.is_empty() || !is_complete, "--stacks needs a core file");
+    output::write(&stacks, common)?;
+    Ok(Status::of(is_complete, false))
 }
 
 pub fn summarise(inputs: &Inputs, host: Option<&str>, common: &Common) -> Result<Status> {

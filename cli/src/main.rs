@@ -32,11 +32,12 @@ use whyfail_host::ExitingAllocator;
 static ALLOCATOR: ExitingAllocator = ExitingAllocator::new(Status::Trouble as u8);
 
 fn main() -> ExitCode {
-    let Args { command, inputs, follow, common } =
+    let Args { command, inputs, follow, stacks, common } =
         Args::read().unwrap_or_else(|error| monitor::refuse_arguments(error));
     common.monitor.into_iter().for_each(|monitor| ALLOCATOR.set_status(monitor::unknown_status(monitor)));
     let status = match command {
         None if follow => follow::run(&inputs.paths, &common),
+        None if stacks => diagnose::stacks(&inputs, &common),
         None => diagnose::report(&inputs, &common),
         Some(Command::Summarise { inputs, host }) => diagnose::summarise(&inputs, host.as_deref(), &common),
         Some(Command::Facts { kinds: true, .. }) => rules::list_fact_kinds(&common),

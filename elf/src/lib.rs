@@ -22,6 +22,7 @@
 
 mod archive;
 mod check;
+mod core_file;
 mod format;
 mod fs;
 mod inventory;
@@ -33,9 +34,9 @@ mod named;
 mod paths;
 pub mod python;
 mod requires;
+pub mod stack;
 mod sysroot;
 mod tags;
-mod unwind;
 mod variant;
 
 pub use archive::{Container, ElfListing, elf_files};
@@ -43,6 +44,7 @@ pub use check::{
     FailedProcess, OnDamage, Postmortem, Remedy, Resolution, Resolver, Standard, Summary, interpreter_of,
     resolve_against,
 };
+pub use core_file::{CoreFile, Search, describe_library};
 pub use format::Damage;
 pub use fs::{DirEntry, FileKind, FileSystem, Metadata, ReadSeek, Scratch};
 pub use inventory::inventory;
@@ -56,4 +58,4 @@ pub use requires::{
     CpuNeeds, CudaNeeds, CudaRuntime, ExtensionBasis, ExtensionUse, Floor, FloorSetter, GpuTargets, OutsideLibrary,
     Requirements, SystemFit,
 };
-pub use unwind::CallingConvention;
+pub use stack::CallingConvention;

@@ -46,7 +46,11 @@ impl Module {
         if !fs.is_file(path) {
             return None;
         }
-        Some(Self(ReadCache::new(fs.open(path).ok()?)))
+        fs.open(path).ok().map(Self::of)
+    }
+
+    pub(crate) fn of(file: Box<dyn ReadSeek>) -> Self {
+        Self(ReadCache::new(file))
     }
 
     fn elf(&self) -> Option<Elf<'_>> {

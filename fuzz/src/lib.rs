@@ -2,6 +2,7 @@
 
 mod bundle;
 mod common;
+mod core_file;
 mod parsers;
 mod resolver;
 mod rules;
@@ -23,8 +24,15 @@ pub struct Target {
     code: &'static [&'static str],
 }
 
-const TARGETS: &[Target] =
-    &[text::TARGET, parsers::TARGET, rules::TARGET, bundle::TARGET, resolver::TARGET, unpack::TARGET];
+const TARGETS: &[Target] = &[
+    text::TARGET,
+    parsers::TARGET,
+    rules::TARGET,
+    bundle::TARGET,
+    resolver::TARGET,
+    unpack::TARGET,
+    core_file::TARGET,
+];
 
 /// libFuzzer takes no longer word.
 const WORD_BYTES: usize = 64;

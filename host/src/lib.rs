@@ -26,7 +26,6 @@ mod failed;
 pub mod fix;
 pub mod hang;
 pub mod health;
-mod instruction;
 mod inventory;
 mod maps;
 mod observer;

@@ -6,9 +6,8 @@ use std::fs;
 use std::io;
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
 
-use whyfail_core::bundle::quoted;
+use whyfail_elf::describe_library;
 
 pub struct Mapping {
     pub addresses: Range<u64>,
@@ -19,6 +18,7 @@ pub struct Mapping {
     pub name: String,
 }
 
+#[derive(Default)]
 pub struct Maps(Vec<Mapping>);
 
 impl Maps {
@@ -54,13 +54,9 @@ impl Maps {
         self.code_files().iter().any(|file| file.contains("/libcud"))
     }
 
-    /// One line for each loaded library; `rules/facts/live.toml` reads them.
+    /// One line for each loaded library.
     pub fn describe(&self) -> String {
-        let line = |path: &str| {
-            let name = Path::new(path).file_name()?.to_str().filter(|name| name.contains(".so"))?;
-            Some(format!("the process has loaded {} from {}\n", quoted(name), quoted(path)))
-        };
-        self.code_files().into_iter().filter_map(line).collect()
+        self.code_files().into_iter().filter_map(describe_library).collect()
     }
 }
 

@@ -25,8 +25,12 @@ impl Default for Limits {
     }
 }
 
+/// A core file may be nearly all zeros, so it may unpack to this much whatever its size.
+const CORE_FILE_BYTES: u64 = 256 << 30;
+
 pub(crate) struct Budget {
     limits: Limits,
+    free_bytes: Cell<u64>,
     packed: Cell<u64>,
     unpacked: Cell<u64>,
     members: Cell<u64>,
@@ -35,7 +39,14 @@ pub(crate) struct Budget {
 
 impl Budget {
     pub fn new(limits: Limits) -> Self {
-        Self { limits, packed: Cell::new(0), unpacked: Cell::new(0), members: Cell::new(0), passed: OnceCell::new() }
+        Self {
+            limits,
+            free_bytes: Cell::new(limits.free_bytes),
+            packed: Cell::new(0),
+            unpacked: Cell::new(0),
+            members: Cell::new(0),
+            passed: OnceCell::new(),
+        }
     }
 
     /// What to say if a limit was passed.
@@ -47,6 +58,10 @@ impl Budget {
         self.require(layers < self.limits.layers, || format!("is packed in more than {} layers", self.limits.layers))
     }
 
+    pub fn allow_core_file(&self) {
+        self.free_bytes.update(|bytes| bytes.max(CORE_FILE_BYTES));
+    }
+
     pub fn count_member(&self) -> io::Result<()> {
         self.members.update(|members| members + 1);
         self.require(self.members.get() <= self.limits.members, || {
@@ -55,9 +70,9 @@ impl Budget {
     }
 
     pub fn check(&self) -> io::Result<()> {
-        let (Limits { expansion, free_bytes, bytes, .. }, unpacked) = (self.limits, self.unpacked.get());
+        let (Limits { expansion, bytes, .. }, unpacked) = (self.limits, self.unpacked.get());
         self.require(unpacked <= bytes, || format!("unpacks to more than {} MiB", bytes >> 20))?;
-        let allowed = free_bytes.max(self.packed.get().saturating_mul(expansion));
+        let allowed = self.free_bytes.get().max(self.packed.get().saturating_mul(expansion));
         self.require(unpacked <= allowed, || format!("unpacks to more than {expansion} times its size"))
     }
 

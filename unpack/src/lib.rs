@@ -1,4 +1,4 @@
-//! Streams the files inside gzip, xz, zstd, bzip2, zip and tar, nested in any way. Nothing is written to disk.
+//! Streams the files inside gzip, xz, zstd, lz4, bzip2, zip and tar, nested in any way. Nothing is written to disk.
 //!
 //! ```
 //! let mut text = String::new();
@@ -28,7 +28,8 @@ use whyfail_core::input::{Abilities, Content, Handling, Packing, Provenance, dec
 /// A compressed file that is not read is still checked this far, since damage can make a log look like something else.
 const UNREAD_BYTES_CHECKED: u64 = 64 << 20;
 
-const FORMATS: &[Packing] = &[Packing::Gzip, Packing::Xz, Packing::Zstd, Packing::Bzip2, Packing::Zip, Packing::Tar];
+const FORMATS: &[Packing] =
+    &[Packing::Gzip, Packing::Xz, Packing::Zstd, Packing::Bzip2, Packing::Zip, Packing::Tar, Packing::Lz4];
 
 /// A file that is neither compressed nor an archive.
 #[non_exhaustive]
@@ -97,6 +98,10 @@ impl Walk<'_, '_> {
             // A 7z file may hold the very log that is wanted, so it is reported wherever it lies.
             Handling::Refuse(refusal) if refusal.content == Content::Packed(Packing::SevenZip) => {
                 Err(unsupported(&refusal.to_string()))
+            }
+            Handling::Refuse(refusal) if refusal.content == Content::CoreDump && !within.archive => {
+                self.budget.allow_core_file();
+                (self.visit)(File { name, is_in_archive: false, head: &head, content: &mut whole })
             }
             Handling::Unpack(format) => self.budget.enter(within.layers).and_then(|()| {
                 let within = Within { layers: within.layers + 1, ..within };

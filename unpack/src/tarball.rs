@@ -58,6 +58,7 @@ pub(crate) fn decoder<'a>(format: Packing, input: &'a mut dyn BufRead) -> Option
     Some(match format {
         Packing::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(input)),
         Packing::Bzip2 => Box::new(bzip2::bufread::MultiBzDecoder::new(input)),
+        Packing::Lz4 => Box::new(lz4_flex::frame::FrameDecoder::new(input)),
         Packing::Xz => Box::new(xz::XzReader::new(input)),
         Packing::Zstd => Box::new(zstd::ZstdReader::new(input)),
         _ => return None,

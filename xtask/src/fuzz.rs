@@ -10,8 +10,15 @@ use crate::setup::require;
 use crate::shell::{cargo, command, run as execute, target_dir};
 
 /// With the longest input that each is given.
-const TARGETS: &[(&str, usize)] =
-    &[("text", 1024), ("parsers", 4096), ("rules", 16384), ("bundle", 8192), ("resolver", 16384), ("unpack", 8192)];
+const TARGETS: &[(&str, usize)] = &[
+    ("text", 1024),
+    ("parsers", 4096),
+    ("rules", 16384),
+    ("bundle", 8192),
+    ("resolver", 16384),
+    ("unpack", 8192),
+    ("core", 262_144),
+];
 
 /// What `cargo fuzz` passes when there is no sanitizer. The code under test is safe Rust, so it needs none.
 const COVERAGE: &str = "--cfg fuzzing -Cpasses=sancov-module -Cllvm-args=-sanitizer-coverage-level=4 \

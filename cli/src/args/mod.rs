@@ -34,15 +34,23 @@ pub struct Args {
     #[arg(short, long, conflicts_with = "output")]
     pub follow: bool,
 
+    /// Print what a core file shows, with every thread's stack, instead of a report
+    #[arg(long, conflicts_with = "follow")]
+    pub stacks: bool,
+
     #[command(flatten)]
     pub common: Common,
 }
 
 #[derive(clap::Args)]
 pub struct Inputs {
-    /// Files, directories or archives to read together; `-` or a pipe for standard input
+    /// Files, directories, archives or core files to read together; `-` or a pipe for standard input
     #[arg(value_name = "FILE")]
     pub paths: Vec<PathBuf>,
+
+    /// The program that a core file is of, if it is not at the path that it was run from
+    #[arg(long, value_name = "PATH")]
+    pub exe: Option<PathBuf>,
 
     /// How many threads read [default: the cores, up to 8]
     #[arg(long, value_name = "N", hide_short_help = true, value_parser = clap::value_parser!(u8).range(1..))]
@@ -214,9 +222,18 @@ impl Args {
         if args.common.format != Format::Text && matches!(args.command, Some(Command::Facts { .. })) {
             Self::command().error(ErrorKind::InvalidValue, "`whyfail facts` prints only text").exit();
         }
-        if args.command.is_some() && (args.follow || args.inputs.threads.is_some() || !args.inputs.paths.is_empty()) {
+        if args.command.is_some()
+            && (args.follow
+                || args.stacks
+                || args.inputs.exe.is_some()
+                || args.inputs.threads.is_some()
+                || !args.inputs.paths.is_empty())
+        {
             Self::command()
-                .error(ErrorKind::ArgumentConflict, "files, --follow and --threads cannot stand before a command")
+                .error(
+                    ErrorKind::ArgumentConflict,
+                    "files, --follow, --stacks, --exe and --threads cannot stand before a command",
+                )
                 .exit();
         }
         Ok(args)

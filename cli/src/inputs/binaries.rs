@@ -11,9 +11,10 @@ use super::stream::InputResult;
 const UNUSED: &str =
     "it is a program or library, and no address in the logs points into it; `whyfail check` says whether it will load";
 
-pub fn consult(read: &mut InputResult) {
+/// `has_cores` says that a core file may have used them already.
+pub fn consult(read: &mut InputResult, has_cores: bool) {
     let named = std::mem::take(&mut read.binaries);
-    if named.is_empty() {
+    if named.is_empty() || has_cores && read.logs == 1 {
         return;
     }
     let mut binaries = Binaries::default();
@@ -22,7 +23,7 @@ pub fn consult(read: &mut InputResult) {
         added.unwrap_or_else(|error| refuse(read, &path, format!("{error:#}")));
     }
     read.analysis.locate(|address| binaries.look_up(address));
-    binaries.unused().for_each(|path| refuse(read, path, UNUSED.into()));
+    binaries.unused().filter(|_| !has_cores).for_each(|path| refuse(read, path, UNUSED.into()));
 }
 
 fn refuse(read: &mut InputResult, path: &Path, reason: String) {

@@ -4,6 +4,7 @@
 //! nobody takes. Inputs are joined in their own order, so the number of threads changes no finding.
 
 mod binaries;
+mod cores;
 mod list;
 mod progress;
 mod stream;
@@ -34,6 +35,8 @@ pub struct Read<'c> {
     pub is_complete: bool,
     /// Whether there was no log at all.
     pub is_empty: bool,
+    /// What the core files show.
+    pub stacks: String,
 }
 
 pub fn read<'c>(catalogue: &'c Catalogue, named: &Inputs, common: &Common) -> Result<Read<'c>> {
@@ -72,7 +75,8 @@ pub fn read<'c>(catalogue: &'c Catalogue, named: &Inputs, common: &Common) -> Re
     drop(progress);
 
     let mut total = joined.into_inner().expect("no thread panicked").total;
-    binaries::consult(&mut total);
+    let stacks = cores::consult(&mut total, named.exe.as_deref());
+    binaries::consult(&mut total, !stacks.is_empty());
     let InputResult { analysis, problems, passed_over, logs, .. } = total;
     match &passed_over[..] {
         [] => {}
@@ -85,7 +89,7 @@ pub fn read<'c>(catalogue: &'c Catalogue, named: &Inputs, common: &Common) -> Re
     if problems.len() > MAX_COMPLAINTS {
         output::complain(&format!("{} more inputs could not be read in full", problems.len() - MAX_COMPLAINTS));
     }
-    Ok(Read { analysis, is_complete: problems.is_empty(), is_empty: logs == 0 })
+    Ok(Read { analysis, is_complete: problems.is_empty(), is_empty: logs == 0, stacks })
 }
 
 struct Joined<'c> {
@@ -103,6 +107,7 @@ impl<'c> Joined<'c> {
             self.total.problems.append(&mut next.problems);
             self.total.passed_over.append(&mut next.passed_over);
             self.total.binaries.append(&mut next.binaries);
+            self.total.cores.append(&mut next.cores);
             self.total.logs += next.logs;
             self.count += 1;
         }

@@ -5,10 +5,11 @@ use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
 use crossbeam_channel::{Receiver, Sender};
-use whyfail_core::input::{Abilities, Handling, Provenance, Refusal, decide};
+use whyfail_core::input::{Abilities, Content, Handling, Provenance, Refusal, decide};
 use whyfail_core::{Analysis, Catalogue, Done, Task};
 use whyfail_unpack::{File, Limits, unpack};
 
+use super::cores::Core;
 use super::list::{Input, STDIN_NAME};
 use super::progress::Progress;
 
@@ -20,6 +21,7 @@ pub struct InputResult<'c> {
     pub problems: Vec<String>,
     pub passed_over: Vec<String>,
     pub logs: usize,
+    pub cores: Vec<Core>,
     /// The named files that are no logs, but give meaning to the addresses in logs.
     pub binaries: Vec<(PathBuf, Refusal)>,
 }
@@ -31,6 +33,7 @@ impl<'c> InputResult<'c> {
             problems: Vec::new(),
             passed_over: Vec::new(),
             logs: 0,
+            cores: Vec::new(),
             binaries: Vec::new(),
         }
     }
@@ -85,13 +88,17 @@ struct Stream<'s, 'c> {
 }
 
 impl<'c> Stream<'_, 'c> {
-    fn file(&mut self, File { name, is_in_archive, head, content, .. }: File) -> io::Result<()> {
+    fn file(&mut self, file: File) -> io::Result<()> {
+        let File { name, is_in_archive, head, .. } = file;
         let provenance = if self.is_named && !is_in_archive { Provenance::Named } else { Provenance::Found(name) };
         let mut abilities = Abilities::default();
         (abilities.merges, abilities.reads_binary) = (true, true);
         match decide(head, provenance, abilities) {
-            Handling::Read => self.log(name, content),
-            Handling::Merge => self.summary(name, content).map(|()| self.result.logs += 1),
+            Handling::Read => self.log(name, file.content),
+            Handling::Merge => self.summary(name, file.content).map(|()| self.result.logs += 1),
+            Handling::Refuse(refusal) if refusal.content == Content::CoreDump => {
+                Core::keep(&mut self.result.cores, self.file, file)
+            }
             Handling::Refuse(refusal) => {
                 let path = self.file.filter(|_| refusal.serves_logs());
                 self.result

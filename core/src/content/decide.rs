@@ -123,10 +123,7 @@ impl Refusal {
                 "is a program or library, not a log; `whyfail check` says whether it will load",
                 "是程序或库，不是日志；`whyfail check` 可以检查它能否加载",
             ),
-            Content::CoreDump => (
-                "is a core dump; diagnose what `gdb -batch -ex bt -ex 'x/i $pc' PROGRAM CORE` prints",
-                "是核心转储；请改为诊断 `gdb -batch -ex bt -ex 'x/i $pc' PROGRAM CORE` 的输出",
-            ),
+            Content::CoreDump => ("is a core dump; `whyfail FILE` reads it", "是核心转储；请用 `whyfail FILE` 读取"),
             Content::Journal => (
                 "is a binary journal; diagnose what `journalctl --file` prints of it",
                 "是二进制 journal 文件；请用 `journalctl --file` 导出文本后再诊断",

@@ -58,6 +58,8 @@ pub enum Packing {
     Rar,
     /// `.tar`
     Tar,
+    /// `.lz4`, as older releases of systemd keep core files.
+    Lz4,
 }
 
 /// A format of documents.
@@ -120,6 +122,7 @@ impl Packing {
             _ if archive::is_gz(head) => Self::Gzip,
             _ if archive::is_xz(head) => Self::Xz,
             _ if archive::is_zst(head) => Self::Zstd,
+            _ if archive::is_lz4(head) => Self::Lz4,
             _ if archive::is_zip(head) => Self::Zip,
             _ if archive::is_7z(head) => Self::SevenZip,
             _ if archive::is_rar(head) => Self::Rar,
@@ -141,6 +144,7 @@ impl Packing {
             Self::SevenZip => "7z",
             Self::Rar => "rar",
             Self::Tar => "tar",
+            Self::Lz4 => "lz4",
         }
     }
 }

@@ -33,6 +33,9 @@ kinds! {
     /// gdb printed a mutex, which `expression` names.
     MutexOwner { expression: String, owner: u64 }
 
+    /// A core file shows that its signal came from another process.
+    SignalSent { sender: u32 }
+
     /// How far a rank has come in one process group, by the numbers of its collectives.
     RankProgress { group: String, member: Option<u32>, enqueued: i64, completed: i64 }
 

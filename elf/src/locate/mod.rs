@@ -12,7 +12,7 @@ use crate::format::{self, Depth, LEAD_BYTES, starts_instruction};
 use crate::fs::FileSystem;
 use crate::module::Module;
 use crate::paths::name_of;
-use source::Sources;
+pub(crate) use source::Sources;
 
 const PAGE_BYTES: u64 = 0x1000;
 

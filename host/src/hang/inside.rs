@@ -8,16 +8,15 @@ use std::{fs, io};
 
 use whyfail_core::library::base;
 use whyfail_elf::Module;
+use whyfail_elf::stack::{self, AddressSpace};
 
 use super::mounts::Mounts;
 use super::proc::Look;
 use super::seen::{Frame, MAX_FRAMES};
 use crate::disk::Disk;
 use crate::maps::Maps;
-use crate::stack::{CONVENTION, Memory, Walker, call_site};
+use crate::stack::{CONVENTION, LiveSpace, Memory};
 
-/// `rbp`, in DWARF's numbers. Only x86-64 can do without the registers that `/proc` does not show.
-const FRAME_POINTER: usize = 6;
 const REGISTERS: usize = 32;
 
 const TOP_FRAMES: usize = 4;
@@ -102,14 +101,14 @@ impl<'a> Inside<'a> {
             let path = format!("{}{file}", self.root);
             if self.mounts.is_on_fuse(file) { None } else { Module::open(&Disk, Path::new(&path)) }
         };
-        Stacks { inside: self, walker: Walker::new(&self.memory, &self.maps, open), names: HashMap::new() }
+        Stacks { inside: self, space: LiveSpace::new(&self.memory, &self.maps, open), names: HashMap::new() }
     }
 }
 
 /// Walks the stacks of a process's blocked threads.
 pub struct Stacks<'a> {
     inside: &'a Inside<'a>,
-    walker: Walker<'a>,
+    space: LiveSpace<'a>,
     names: HashMap<u64, Option<String>>,
 }
 
@@ -132,11 +131,11 @@ impl Stacks<'_> {
     fn frames(&mut self, addresses: &[u64], is_named: impl Fn(&str) -> bool) -> Vec<Frame> {
         let mut frames = Vec::<Frame>::new();
         for (index, &address) in addresses.iter().enumerate() {
-            let address = call_site(index, address);
-            let Some((file, offset)) = self.walker.place(address) else { break };
-            let is_named = is_named(file) || index == 1 && frames[0].function.as_deref() == Some("syscall");
+            let Some((file, offset)) = self.space.place(address) else { break };
+            let file = file.to_owned();
+            let is_named = is_named(&file) || index == 1 && frames[0].function.as_deref() == Some("syscall");
             let function = if is_named { self.function(address) } else { None };
-            frames.push(Frame { function, file: file.into(), position: format!("+{offset:#x}") });
+            frames.push(Frame { function, file, position: format!("+{offset:#x}") });
         }
         frames
     }
@@ -145,13 +144,19 @@ impl Stacks<'_> {
     pub fn variable(&mut self, address: u64) -> Option<String> {
         let code = self.inside.maps.code_before(address)?;
         let start = code.addresses.start.checked_sub(code.offset)?;
-        let module = self.walker.module(code.file()?)?;
+        let module = self.space.module(code.file()?)?;
         let segment = *module.code_segments().first()?;
         module.variable_at(address.checked_sub(start)?.wrapping_add(segment.address).wrapping_sub(segment.offset))
     }
 
     fn function(&mut self, address: u64) -> Option<String> {
-        self.names.entry(address).or_insert_with(|| self.walker.function(address)).clone()
+        self.names.entry(address).or_insert_with(|| self.space.function_at(address)).clone()
+    }
+
+    /// An address inside each frame's instruction, and the registers of the last frame.
+    fn walk(&self, call: &Call, values: &[u64], most: usize) -> (Vec<u64>, Vec<u64>) {
+        let (frames, reached) = stack::walk(&self.space, call.program_counter, values.to_vec(), most);
+        (frames.iter().map(|frame| frame.site()).collect(), reached)
     }
 
     /// `/proc` gives only the stack pointer and the program counter. That is enough for the unwind tables until a
@@ -162,10 +167,10 @@ impl Stacks<'_> {
         }
         let mut values = vec![0; REGISTERS];
         values[CONVENTION.stack_pointer] = call.stack_pointer;
-        let (frames, reached) = self.walker.walk(call.program_counter, values.clone(), most);
-        let (last, start) = (call_site(frames.len() - 1, frames[frames.len() - 1]), reached[CONVENTION.stack_pointer]);
+        let (frames, reached) = self.walk(call, &values, most);
+        let (last, start) = (frames[frames.len() - 1], reached[CONVENTION.stack_pointer]);
         let file = self.inside.maps.at(last).and_then(|mapping| mapping.file());
-        if reached[FRAME_POINTER] != 0 || frames.len() == most || !file.is_some_and(is_of_interest) {
+        if reached[CONVENTION.frame_pointer] != 0 || frames.len() == most || !file.is_some_and(is_of_interest) {
             return frames;
         }
         let stack = self.inside.bytes(start, SEARCHED_BYTES);
@@ -174,8 +179,8 @@ impl Stacks<'_> {
         let slots = (start..).step_by(8).zip(words.skip(1));
         let pointers: Vec<_> = slots.filter(|&(_, word)| self.may_return_to(last, word)).take(TRIES).collect();
         let mut walks = pointers.into_iter().map(|(pointer, _)| {
-            values[FRAME_POINTER] = pointer;
-            self.walker.walk(call.program_counter, values.clone(), most + 1).0
+            values[CONVENTION.frame_pointer] = pointer;
+            self.walk(call, &values, most + 1).0
         });
         walks.find(|longer| longer.len() > frames.len() + 1).unwrap_or(frames)
     }

@@ -8,11 +8,11 @@ use walkdir::WalkDir;
 use whyfail_core::bundle::quoted;
 use whyfail_core::code::{Address, Position};
 use whyfail_elf::Module;
+use whyfail_elf::stack::describe_instruction;
 
 use super::machine::{Machine, ago};
 use super::software::{folders_in, package_folders};
 use crate::disk::Disk;
-use crate::instruction::describe_instruction;
 
 /// For finding a library inside Python's packages.
 const SEARCH_TIME: Duration = Duration::from_secs(1);
@@ -38,7 +38,11 @@ impl<'m> InstructionFinder<'m> {
         let readings: Vec<_> = files.iter().filter_map(|file| Some((instruction(file, &trap, age)?, file))).collect();
         // Copies that differ leave it open which one ran.
         let (bytes, file) = readings.first().filter(|first| readings.iter().all(|it| it.0 == first.0))?;
-        Some(format!("    whyfail read from {} the {}\n", quoted(file), describe_instruction(bytes)))
+        Some(format!(
+            "    whyfail read from {} the {}\n",
+            quoted(file),
+            describe_instruction(std::env::consts::ARCH, bytes)
+        ))
     }
 }
 

@@ -6,9 +6,6 @@ pub use current::*;
 mod current {
     use crate::run::sys::Registers;
 
-    /// How far past a breakpoint instruction the program stops.
-    pub const BREAKPOINT_OVERSHOOT: u64 = 1;
-
     /// `mov $SYS_execve, %eax; syscall; hlt`
     pub const EXECVE_CODE: [u8; 8] = [0xb8, 0x3b, 0, 0, 0, 0x0f, 0x05, 0xf4];
 
@@ -49,8 +46,6 @@ mod current {
 #[cfg(target_arch = "aarch64")]
 mod current {
     use crate::run::sys::Registers;
-
-    pub const BREAKPOINT_OVERSHOOT: u64 = 0;
 
     /// `mov x0, x3; svc #0`. The call that just ended still overwrites `x0` with its result.
     pub const EXECVE_CODE: [u8; 8] = [0xe0, 0x03, 0x03, 0xaa, 0x01, 0, 0, 0xd4];

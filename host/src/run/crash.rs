@@ -1,18 +1,19 @@
-//! A fatal signal in words. `rules/facts/live.toml` reads them, and bundles keep them: add wordings, but change none.
+//! A fatal signal of a traced thread.
 
 use std::ffi::c_int;
 use std::fs;
+use std::path::Path;
 
 use libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP};
 use nix::sys::signal::Signal;
-use whyfail_core::bundle::quoted;
+use whyfail_elf::Module;
+use whyfail_elf::stack::{self, Fault};
 
 use super::arch;
-use super::backtrace;
 use super::sys::{Delivery, Pid, Registers};
-use crate::instruction::{INSTRUCTION_BYTES, describe_instruction};
-use crate::maps::{Mapping, Maps};
-use crate::stack::{CONVENTION, Memory};
+use crate::disk::Disk;
+use crate::maps::Maps;
+use crate::stack::{LiveSpace, Memory};
 
 pub const FAULT_SIGNALS: [c_int; 7] = [SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGABRT, SIGSYS];
 
@@ -61,7 +62,7 @@ pub fn signal_name(signal: c_int) -> String {
 }
 
 pub fn describe_death(name: &str, pid: Pid, signal: c_int) -> String {
-    format!("process {pid} ({}) was ended by {}", quoted(name), signal_name(signal))
+    stack::describe_death(name, pid, &signal_name(signal))
 }
 
 impl CaughtSignal {
@@ -73,29 +74,23 @@ impl CaughtSignal {
     /// Reads the rest from the thread, which must be stopped.
     pub fn describe(&self, thread: Pid, status: &ThreadStatus, name: &str, maps: Option<&Maps>) -> String {
         let Delivery { signal, code, address, .. } = self.delivery;
-        let mut text = describe_death(name, status.process, signal);
+        let death = describe_death(name, status.process, signal);
         // A signal that was sent interrupts the thread at a random place, unless the program aborted itself.
         let is_place_meaningful = self.is_from_cpu() || signal == SIGABRT;
-        let Some(registers) = self.registers.filter(|_| is_place_meaningful) else { return text + "\n" };
-        let (pc, sp) = (arch::program_counter(&registers), arch::numbered(&registers)[CONVENTION.stack_pointer]);
-        let has_address = matches!(signal, SIGSEGV | SIGBUS) && code != libc::SI_KERNEL;
-        if has_address {
-            let access = if address == pc { "jump" } else { "access" };
-            text += &format!(" on the {access} to {address:#x}, with the stack pointer at {sp:#x}");
-        }
-        text += "\n";
-        if thread != status.process {
-            text += &format!("  in its thread {thread} ({})\n", quoted(&status.name));
-        }
-        let Some((memory, maps)) = Memory::of(thread).zip(maps) else { return text };
-        if let Some(file) = maps.at(address).and_then(Mapping::file).filter(|_| has_address) {
-            text += &format!("  that address is mapped from {}\n", quoted(file));
-        }
-        let overshoot = if (signal, code) == (SIGTRAP, libc::SI_KERNEL) { arch::BREAKPOINT_OVERSHOOT } else { 0 };
-        let bytes = memory.bytes(pc.wrapping_sub(overshoot), INSTRUCTION_BYTES);
-        if self.is_from_cpu() && signal != SIGSYS && !bytes.is_empty() {
-            text += &format!("  {}\n", describe_instruction(&bytes));
-        }
-        text + &backtrace::describe(&memory, maps, &registers)
+        let registers = self.registers.filter(|_| is_place_meaningful);
+        let Some(registers) = registers else { return death + "\n" };
+        let fault = Fault {
+            signal,
+            code: Some(code),
+            address: Some(address),
+            thread: (thread != status.process).then(|| (thread, status.name.clone())),
+            program_counter: arch::program_counter(&registers),
+            registers: arch::numbered(&registers),
+        };
+        let (memory, no_maps) = (Memory::of(thread).unwrap_or_default(), Maps::default());
+        death
+            + &fault.describe(&LiveSpace::new(&memory, maps.unwrap_or(&no_maps), |file| {
+                Module::open(&Disk, Path::new(file))
+            }))
     }
 }

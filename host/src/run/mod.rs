@@ -1,7 +1,6 @@
 //! Runs a command as if whyfail were not there, and gathers the evidence if it fails.
 
 mod arch;
-mod backtrace;
 mod blocking;
 mod crash;
 mod evidence;

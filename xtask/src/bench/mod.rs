@@ -1,9 +1,11 @@
 //! The benchmarks behind `docs/figures.md`.
 
 mod check;
+mod core_file;
 mod live;
 mod logs;
 mod paste;
+mod ranks;
 mod redact;
 mod wheels;
 
@@ -28,6 +30,8 @@ fn run_one(name: &str) -> Result<()> {
         "logs" => logs::run,
         "redact" => redact::run,
         "live" => live::run,
+        "core" => core_file::run,
+        "ranks" => ranks::run,
         "check" => check::run,
         "wheels" => wheels::run,
         "bot" => return execute(&mut cargo("bench --package whyfail-bot --bench storm")),

@@ -19,11 +19,6 @@ const X86_64: Need = rust_target!("x86_64-unknown-linux-gnu");
 pub const AARCH64: Need = rust_target!("aarch64-unknown-linux-gnu");
 
 /// To link for aarch64 on x86-64.
-pub const AARCH64_TOOLS: [Need; 2] = [
-    Need::apt("aarch64-linux-gnu-gcc", "gcc-aarch64-linux-gnu"),
-    Need::apt("glibc for aarch64", "libc6-dev-arm64-cross").probed_by("test -f /usr/aarch64-linux-gnu/lib/libc.a"),
-];
-
 pub fn build_static(architecture: &str, program: &Path) -> Result<()> {
     let target = if architecture == "aarch64" { AARCH64 } else { X86_64 };
     let mut cargo = cross_cargo(target, &[], "rustc --locked --profile static --package whyfail")?;

@@ -31,7 +31,8 @@ pub fn build_static() -> Result<()> {
 pub fn build() -> Result<()> {
     ensure!(cfg!(all(target_os = "linux", target_arch = "x86_64")), "a release is built on x86-64 Linux");
     let tools = ["cargo-deny", "glibc-2.17", "qemu-x86_64", "venv", "wheel", "python3.8", web::TARGET.name].map(named);
-    require(&[&tools[..], &binary::AARCH64_TOOLS, &[binary::AARCH64]].concat())?;
+    let for_arm = ["aarch64-linux-gnu-gcc", "aarch64-libc"].map(named);
+    require(&[&tools[..], &for_arm, &[binary::AARCH64]].concat())?;
     deny::check()?;
     let dist = Path::new("dist");
     if dist.exists() {

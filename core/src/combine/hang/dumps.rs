@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::frames::Frames;
 use crate::facts::crash::Signal;
-use crate::facts::dump::{DumpedThread, MutexOwner};
+use crate::facts::dump::{DumpedThread, MutexOwner, SignalSent};
 use crate::facts::wait::{ThreadWait, WatchedProcess};
-use crate::facts::{Fact, Facts};
+use crate::facts::{Fact, Facts, Kind};
 use crate::waits::Wait;
 
 /// After one of these, a dump shows where the crash caught each thread, and no hang.
@@ -16,7 +16,11 @@ type Dump<'a> = Vec<(DumpedThread, &'a Fact)>;
 
 pub(in crate::combine) fn waits(facts: &Facts) -> Vec<Fact> {
     let crashes = facts.of::<Signal>().filter(|(signal, _)| CRASHES.contains(&&*signal.name));
-    let crashed: BTreeSet<usize> = crashes.map(|(_, fact)| fact.place.source).collect();
+    let mut crashed: BTreeSet<usize> = crashes.map(|(_, fact)| fact.place.source).collect();
+    // People and watchdogs send such a signal to get the core file of a process that hangs.
+    for sent in facts.named(SignalSent::NAME) {
+        crashed.remove(&sent.place.source);
+    }
     let owners: Vec<(MutexOwner, &Fact)> = facts.of().collect();
     let mut dumps = dumps(facts);
     dumps.retain(|dump| !crashed.contains(&dump[0].1.place.source));

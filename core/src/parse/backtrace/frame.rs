@@ -90,7 +90,8 @@ pub(super) fn debugger(input: &str) -> Parsed<'_> {
     let (text, address) = opt(terminated(pointer, (space0, opt(tag("in "))))).parse(input)?;
     let frame = Frame { address, ..Frame::default() };
     // The sanitizers' `(libc.so.6+0x8677a)` and coredumpctl's `(libc.so.6 + 0x8677a)`.
-    let module = text.split(" (BuildId").next().and_then(|text| text.strip_suffix(')')?.rsplit_once('('));
+    let (located, source) = split_source(text, " at ");
+    let module = located.split(" (BuildId").next().and_then(|text| text.strip_suffix(')')?.rsplit_once('('));
     let module = module.and_then(|(symbol, module)| {
         let library = module.split('+').next().filter(|_| module.contains("0x")).unwrap_or(module);
         let library =
@@ -99,7 +100,7 @@ pub(super) fn debugger(input: &str) -> Parsed<'_> {
         (is_file && !module.contains('=')).then_some((symbol, library))
     });
     if let Some((symbol, library)) = module.filter(|_| address.is_some()) {
-        return Ok(("", Frame { symbol, library: Some(library).filter(|name| *name != "n/a"), ..frame }));
+        return Ok(("", Frame { symbol, library: Some(library).filter(|name| *name != "n/a"), source, ..frame }));
     }
     let from = text.rsplit_once(" from ").filter(|(call, _)| call.ends_with(')'));
     let (call, library) = from.map_or((text, None), |(call, library)| (call, library.split(' ').next()));

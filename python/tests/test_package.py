@@ -87,9 +87,10 @@ class Diagnose(Case):
             whyfail.diagnose([7])
 
     def test_the_objects_have_the_fields_of_the_json(self):
-        shapes = json.loads((ROOT / "docs" / "report.schema.json").read_text())["$defs"]
-        for name in ["Finding", "Ending", "Symptom", "Evidence", "Fix", "Step", "Event", "Limit"]:
-            own = {field.name for field in dataclasses.fields(getattr(whyfail, name))}
+        schema = json.loads((ROOT / "docs" / "report.schema.json").read_text())
+        shapes = {"report": schema, **schema["$defs"]}
+        for name in ["Report", "Finding", "Ending", "Symptom", "Evidence", "Fix", "Step", "Event", "Limit"]:
+            own = {field.name for field in dataclasses.fields(getattr(whyfail, name))} - {"json"}
             self.assertEqual(own, set(shapes[name.lower()]["properties"]), name)
 
     def test_a_logs_markup_stays_text_in_a_notebook(self):

@@ -120,6 +120,10 @@ class Report:
     json: dict[str, Any] = field(repr=False, compare=False)
     ending: Ending | None = None
     summary: str | None = None
+    resolution: str | None = None
+    machine: dict[str, Any] | None = None
+    crashed_tests: list[dict[str, Any]] = field(default_factory=list)
+    matrix: list[dict[str, Any]] = field(default_factory=list)
 
     def __str__(self) -> str:
         return _show.as_text(self.json)

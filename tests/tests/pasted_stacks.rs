@@ -71,6 +71,7 @@ handler._at_fork_reinit = lambda: None
 child = multiprocessing.get_context('fork').Process(target=work)
 child.start()
 child.join()
+handler.lock.release()
 ",
     );
     let text = scratch.capture("python3 job.py");

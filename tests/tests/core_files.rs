@@ -50,20 +50,20 @@ int main(int count, char **words) {
 struct Crashed(Scratch);
 
 impl Crashed {
-    fn built(compiler: &str) -> Self {
+    fn built(compiler: &str, options: &str) -> Self {
         let scratch = Scratch::default();
         scratch.write("solver.c", PROGRAM);
         scratch.write("mesh.c", "int refine(int *cell) {\n    return *cell + 1;\n}\n");
         scratch.prepare(&format!(
             "{compiler} -g -O1 -shared -fPIC mesh.c -o libmesh.so
-             {compiler} -g -w solver.c -o solver -L. -lmesh -Wl,-rpath,$PWD"
+             {compiler} {options} -g -w solver.c -o solver -L. -lmesh -Wl,-rpath,$PWD"
         ));
         Self(scratch)
     }
 
     /// Where the system sends core files elsewhere, gdb writes one at the fatal signal.
     fn by(how: &str) -> Self {
-        let crashed = Self::built("gcc");
+        let crashed = Self::built("gcc", "");
         crashed.dump(&format!("./solver {how} {SECRET}"));
         crashed
     }
@@ -196,7 +196,8 @@ fn a_core_that_is_cut_off_gives_what_it_has() {
     // gdb writes its notes last, so nothing is left of its core files without their end.
     if core[..8192].windows(5).any(|bytes| bytes == b"CORE\0") {
         crashed.0.write("half", &core[..core.len() / 2]);
-        let report = crashed.expect("half", "crash.null-dereference", &["refine"]);
+        crashed.expect("half libmesh.so", "crash.null-dereference", &["refine"]);
+        let report = crashed.expect("half", "crash.null-dereference", &["libmesh.so"]);
         assert!(report["notices"][0]["title"].as_str().unwrap().contains("cut off"));
     }
 }
@@ -204,7 +205,7 @@ fn a_core_that_is_cut_off_gives_what_it_has() {
 #[test]
 fn a_core_of_a_hung_process_shows_its_deadlock() {
     needs!("gdb");
-    let crashed = Crashed::built("gcc");
+    let crashed = Crashed::built("gcc", "");
     crashed.shell(&format!(
         "./solver l {SECRET} &
          until [ $(cat /proc/$!/task/*/syscall | grep -cE '^(202|98) 0x[0-9a-f]+ 0x80 0x2 ') = 2 ]; do sleep 0.1; done
@@ -222,7 +223,10 @@ fn an_arm_core_is_read_on_any_machine() {
         ("h", "crash.null-dereference", "refine"),
         ("f", "crash.heap-corruption", "double free"),
     ] {
-        let crashed = Crashed::built("aarch64-linux-gnu-gcc -mbranch-protection=standard");
+        // gdb cannot place a position-independent program in QEMU's core file.
+        let is_compared = how != "h";
+        let position = if is_compared { "-no-pie" } else { "" };
+        let crashed = Crashed::built("aarch64-linux-gnu-gcc -mbranch-protection=standard", position);
         // The second core file is that of QEMU itself.
         crashed.shell(&format!(
             "echo 0 > /proc/self/coredump_filter
@@ -230,7 +234,7 @@ fn an_arm_core_is_read_on_any_machine() {
         ));
         let arguments = "core /usr/aarch64-linux-gnu/lib/libc.so.6";
         crashed.expect(arguments, id, &[word]);
-        if how != "h" {
+        if is_compared {
             let gdb = "gdb-multiarch -iex 'set sysroot /usr/aarch64-linux-gnu' -iex 'set solib-search-path .'";
             crashed.assert_agrees_with(gdb, arguments);
         }

@@ -48,6 +48,8 @@ pub(super) enum Fingerprint {
     Dynamic(u64),
     /// The same for the entry point of the program.
     Entry(u64),
+    /// Where in the file its mapped code ends, if the core file is cut off before the headers. This is the weakest.
+    CodeEnd(u64),
 }
 
 /// The start of an ELF file.
@@ -93,6 +95,10 @@ impl<'a> Head<'a> {
         match fingerprint {
             Fingerprint::BuildId(id) => self.build_id().as_ref() == Some(id),
             Fingerprint::Layout(layout) => self.layout() == *layout,
+            Fingerprint::CodeEnd(end) => self.of_type(PT_LOAD).any(|it| {
+                let own = it.p_offset(LE).wrapping_add(it.p_filesz(LE));
+                it.p_flags(LE) & PF_X == PF_X && own.div_ceil(HEAD_BYTES) == end.div_ceil(HEAD_BYTES)
+            }),
             Fingerprint::Dynamic(offset) => self.dynamic() == Some(*offset),
             Fingerprint::Entry(offset) => self.header.e_entry(LE).wrapping_sub(self.base()) == *offset,
         }
@@ -138,10 +144,12 @@ fn mapped(memory: &Memory, notes: &Notes) -> Vec<Image> {
         let is_program = notes.auxiliary(AT_ENTRY).is_some_and(|entry| addresses.contains(&entry));
         let entry =
             notes.auxiliary(AT_ENTRY).filter(|_| is_program).map(|entry| Fingerprint::Entry(entry - addresses.start));
-        let image = Image { is_program, ..Image::new(memory, files[0].path.clone(), addresses, entry) };
-        let is_code =
-            |file: &&FileMapping| memory.segment_at(file.addresses.start).is_some_and(|segment| segment.is_code);
-        (!image.code.is_empty() || files.iter().any(is_code)).then_some(image)
+        let code =
+            files.iter().find(|file| memory.segment_at(file.addresses.start).is_some_and(|segment| segment.is_code));
+        let code_end = code.map(|file| file.offset.wrapping_add(file.addresses.end - file.addresses.start));
+        let otherwise = entry.or(code_end.map(Fingerprint::CodeEnd));
+        let image = Image { is_program, ..Image::new(memory, files[0].path.clone(), addresses, otherwise) };
+        (!image.code.is_empty() || code.is_some()).then_some(image)
     };
     valid.chunk_by(|one, next| is_same_load(one, next)).filter_map(image).collect()
 }

@@ -114,7 +114,9 @@ impl Search<'_> {
         let has_id = matches!(image.fingerprint, Some(Fingerprint::BuildId(_)));
         let program = self.program.filter(|_| image.is_program).map(Path::to_owned);
         let named = self.binaries.iter().filter(|path| name_of(path) == name).cloned();
-        let places = [PathBuf::from(&image.path), self.folder.join(name)];
+        // So weak a check is enough only for a file that the user has chosen.
+        let is_weak = matches!(image.fingerprint, Some(Fingerprint::CodeEnd(_)));
+        let places = [PathBuf::from(&image.path), self.folder.join(name)].into_iter().filter(|_| !is_weak);
         let likely: Vec<PathBuf> = program.into_iter().chain(named).chain(places).collect();
         let renamed = self.binaries.iter().filter(|_| has_id || image.is_program);
         let has_code = |path: &Path| Module::open(self.fs, path).is_some_and(|module| !module.is_debug_file());
@@ -124,7 +126,10 @@ impl Search<'_> {
         };
         match likely.iter().chain(renamed).find(fits) {
             Some(path) => Ok(path.clone()),
-            None => Err(likely.into_iter().find(|path| has_code(path)).map_or(Lack::Gone, Lack::OtherBuild)),
+            None => Err(likely
+                .into_iter()
+                .find(|path| has_code(path))
+                .map_or(if is_weak { Lack::Unchecked } else { Lack::Gone }, Lack::OtherBuild)),
         }
     }
 

@@ -127,7 +127,14 @@ fn step(space: &dyn AddressSpace, frame: Frame, values: &[u64]) -> Option<Step> 
             let (registers, is_signal_return) = module.caller(own, values, convention, &|at| space.word(at))?;
             Some(returning(registers, is_signal_return))
         }
-        _ => by_frame_pointer(space, values).map(|registers| returning(registers, false)),
+        _ => {
+            // On Arm, the link register holds some return address whether or not the function has made calls since.
+            let is_leaf = |caller: &Vec<u64>| {
+                frame.is_stopped && convention.call_pushes && space.is_code(caller[convention.return_address])
+            };
+            let caller = at_entry(space, values).filter(is_leaf).or_else(|| by_frame_pointer(space, values));
+            caller.map(|registers| returning(registers, false))
+        }
     }
 }
 

@@ -13,8 +13,8 @@ use anyhow::{Result, bail};
 
 use crate::shell::{cargo, run as execute};
 
-/// `check` and `wheels` are left out, as they download about 12 GB and 1 GB.
-const USUAL: [&str; 6] = ["paste", "logs", "redact", "live", "bot", "page"];
+/// `check`, `wheels` and `ranks` are left out, as they download from 1 to 12 GB.
+const USUAL: [&str; 7] = ["paste", "logs", "redact", "live", "core", "bot", "page"];
 
 pub fn run(names: &[String]) -> Result<()> {
     if names.is_empty() {
@@ -36,7 +36,7 @@ fn run_one(name: &str) -> Result<()> {
         "wheels" => wheels::run,
         "bot" => return execute(&mut cargo("bench --package whyfail-bot --bench storm")),
         "page" => return crate::web::bench(),
-        _ => bail!("there is no benchmark `{name}`; there are {}, check and wheels", USUAL.join(", ")),
+        _ => bail!("there is no benchmark `{name}`; there are {}, check, wheels and ranks", USUAL.join(", ")),
     };
     execute(&mut cargo("build --release"))?;
     of_the_command()

@@ -60,7 +60,7 @@ fn faulthandler_shows_a_lock_that_was_lost_in_a_fork() {
     let scratch = Scratch::default();
     scratch.write(
         "job.py",
-        "import faulthandler, logging, multiprocessing, threading
+        "import faulthandler, logging, multiprocessing, os, threading
 handler = logging.StreamHandler()
 handler.lock = threading.Lock()
 def work():
@@ -71,7 +71,7 @@ handler._at_fork_reinit = lambda: None
 child = multiprocessing.get_context('fork').Process(target=work)
 child.start()
 child.join()
-handler.lock.release()
+os._exit(0)
 ",
     );
     let text = scratch.capture("python3 job.py");

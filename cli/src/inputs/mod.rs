@@ -5,6 +5,7 @@
 
 mod binaries;
 mod cores;
+mod kept_core;
 mod list;
 mod progress;
 mod stream;

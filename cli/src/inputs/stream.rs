@@ -9,7 +9,7 @@ use whyfail_core::input::{Abilities, Content, Handling, Provenance, Refusal, dec
 use whyfail_core::{Analysis, Catalogue, Done, Task};
 use whyfail_unpack::{File, Limits, unpack};
 
-use super::cores::Core;
+use super::kept_core::Core;
 use super::list::{Input, STDIN_NAME};
 use super::progress::Progress;
 

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::ops::Range;
 
 use super::citation::{goes_on, is_personal, leads_in, may_cite};
-use super::outline::{Outline, Skeleton};
+use super::outline::{CONTINUATION_TAG, Outline, Skeleton};
 use super::{CaptureType, Node, Phrase, Template};
 use crate::Value;
 use crate::facts::{INCIDENTAL_FIELDS, Voice};
@@ -18,9 +18,6 @@ const STEPS_PER_BYTE: usize = 400;
 
 /// A longer line is no sentence.
 const SENTENCE_BYTES: usize = 1000;
-
-/// The NVIDIA driver starts every line of a multi-line message with this.
-pub(super) const CONTINUATION_TAG: &str = "nvrm:";
 
 pub(crate) struct Match<'t> {
     pub span: Range<usize>,

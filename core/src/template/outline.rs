@@ -2,9 +2,11 @@
 
 use memchr::memmem;
 
-use super::matcher::CONTINUATION_TAG;
 use super::{Node, Phrase};
 use crate::text::{squeeze, zero_digit};
+
+/// The NVIDIA driver starts every line of a multi-line message with this.
+pub(super) const CONTINUATION_TAG: &str = "nvrm:";
 
 #[derive(Clone, Debug)]
 pub(super) struct Outline {

@@ -23,6 +23,9 @@ const LAST_SHOWN: usize = 8;
 const X86_SAVED_ADDRESS: u64 = 216;
 const ARM_SAVED_ADDRESS: u64 = 304;
 
+const X86_SYSTEM_CALL: &[u8] = &[0x0f, 0x05];
+const ARM_SYSTEM_CALL: &[u8] = &[0x01, 0, 0, 0xd4];
+
 /// A signal, and the thread's state when it came.
 #[derive(Clone, Debug, Default)]
 pub struct Fault {
@@ -56,7 +59,10 @@ impl Fault {
     pub fn describe(&self, space: &dyn AddressSpace) -> String {
         let (frames, _) = walk(space, self.program_counter, self.registers.clone(), MAX_FRAMES);
         let is_arm = !space.convention().call_pushes;
-        let is_sent = self.code.is_some_and(|code| code <= 0);
+        // Without its code, a signal that the thread sent itself is known by coming as the system call returns.
+        let call = if is_arm { ARM_SYSTEM_CALL } else { X86_SYSTEM_CALL };
+        let follows_call = || space.bytes(self.program_counter.wrapping_sub(call.len() as u64), call.len()) == call;
+        let is_sent = self.code.map_or_else(follows_call, |code| code <= 0);
         // A crash handler raises the signal again, and the fault itself lies below its frames.
         let delivery = frames.windows(2).find(|pair| is_sent && pair[0].is_signal_return);
         let saved = if is_arm { ARM_SAVED_ADDRESS } else { X86_SAVED_ADDRESS };

@@ -87,7 +87,8 @@ fn numbered(head: Cursor) -> Vec<Fact> {
             }
             None if gap < LINES_BETWEEN_FRAMES => gap += 1,
             next => {
-                is_repeated = calls.len() == 1 && next.is_some_and(|next| next.symbol == first.symbol);
+                let is_same = |next: Frame| next.symbol == first.symbol && next.address == first.address;
+                is_repeated = calls.len() == 1 && next.is_some_and(is_same);
                 break;
             }
         }

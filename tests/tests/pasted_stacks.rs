@@ -102,3 +102,26 @@ fn one_rank_of_a_thousand_is_named() {
     let finding = expect_cause(&text, "hang.rank-missing");
     assert_eq!(finding["title"], "1023 ranks wait in all-reduce; rank 617 is in the data loader");
 }
+
+fn next_step(text: &str) -> String {
+    let report = diagnose(text);
+    assert!(report["findings"][0].is_null(), "{report:#}");
+    report["next"][0]["command"].as_str().unwrap().to_owned()
+}
+
+#[test]
+fn stacks_without_a_verdict_lead_to_the_living_process() {
+    for text in [
+        "Thread 812 (idle): \"MainThread\"\n    select (selectors.py:415)\n    <module> (serve.py:9)\n",
+        "PID 812 - process\nTID 812:\n#0  0x00007f31a3d9a85d __poll\n#1  0x0000000000401136 main\n",
+        "#0  0x00007f31a3d9a85d in poll () from /lib64/libc.so.6\n#1  0x0000000000401136 in main ()\n",
+    ] {
+        assert_eq!(next_step(text), "whyfail hang <PID>", "{text}");
+    }
+}
+
+#[test]
+fn a_lone_stack_that_does_not_wait_is_not_taken_for_a_hang() {
+    let text = "#0  0x00000000004011a6 in draw ()\n#1  0x0000000000401136 in main ()\n";
+    assert_ne!(next_step(text), "whyfail hang <PID>");
+}

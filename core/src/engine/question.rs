@@ -1,7 +1,7 @@
 //! Chooses the one thing to ask for, when the input holds neither a cause nor the end of a run.
 //!
 //! A rule that has found its first fact, and lacks only one other kind, waits for that kind. The table `questions`
-//! says how to ask for each.
+//! says how to ask for each, and what to ask for if no rule waits.
 
 use super::EvalContext;
 use super::scope::Scope;
@@ -26,8 +26,10 @@ pub(super) fn settling_most<'a>(context: &'a EvalContext<'a>, recognised: &[Stri
     let best = rows.iter().zip(votes).rev().filter(|(_, votes)| *votes > 0).max_by_key(|(_, votes)| *votes);
     let row = match best {
         Some((row, _)) => row,
-        None if recognised.is_empty() => return None,
-        None => rows.iter().find(|row| !row.contains_key("fact"))?,
+        None => rows.iter().filter(|row| !row.contains_key("fact")).find(|row| match row.get("given") {
+            Some(kind) => !context.facts.named(kind).is_empty(),
+            None => !recognised.is_empty(),
+        })?,
     };
     let text = row.get(lang.pick("en", "zh")).or(row.get("en"))?;
     Some(Step { text: text.to_string(), command: row.get("command").map(ToString::to_string) })

@@ -2,11 +2,27 @@
 
 use super::kinds;
 
+// The forms of a dump. pstack prints gdb's.
+pub const GDB: &str = "gdb";
+pub const BACKTRACE: &str = "bt";
+pub const INFO_THREADS: &str = "info-threads";
+pub const EU_STACK: &str = "eu-stack";
+pub const PY_SPY: &str = "py-spy";
+pub const FAULTHANDLER: &str = "faulthandler";
+pub const PYTEST_TIMEOUT: &str = "pytest-timeout";
+
+impl DumpedThread {
+    /// Whether its frames are those of machine code, which show whether it runs.
+    pub fn is_native(&self) -> bool {
+        [GDB, BACKTRACE, INFO_THREADS, EU_STACK].contains(&&*self.tool)
+    }
+}
+
 kinds! {
-    /// One thread of a dump by gdb, pstack, eu-stack, py-spy or faulthandler. Rules read `ThreadWait` instead.
+    /// One thread of a dump by gdb, pstack, eu-stack, py-spy, faulthandler or pytest-timeout. Rules read `ThreadWait` instead.
     #[derive(Default)]
     DumpedThread {
-        /// `gdb`, `py-spy` or `faulthandler`.
+        /// `gdb`, `bt`, `info-threads`, `eu-stack`, `py-spy`, `faulthandler` or `pytest-timeout`.
         tool: String,
         thread: u64,
         /// gdb's own number for it.
@@ -29,6 +45,9 @@ kinds! {
         parent: Option<u32>,
         member: Option<u32>,
     }
+
+    /// The input has stacks of a process that did not crash.
+    PastedStacks { threads: u64 }
 
     /// gdb printed a mutex, which `expression` names.
     MutexOwner { expression: String, owner: u64 }
@@ -56,6 +75,8 @@ kinds! {
         operation: Option<String>,
         sequence: Option<i64>,
         waiting_site: Option<String>,
+        /// What the waiting ranks are at, in the words of `doing`, or `several` if they differ.
+        waiting_at: Option<String>,
         /// What it does instead: `data-loader`, `checkpoint`, `compiler`, `collective`, `transfer` or `gpu`.
         doing: Option<String>,
         own_operation: Option<String>,
@@ -69,11 +90,16 @@ kinds! {
     /// Every rank whose stack is shown waits in the same collective.
     CollectiveWait { waiting: u64, operation: Option<String>, site: Option<String> }
 
-    /// Threads of a dump wait for locks whose holders are unknown, and no thread of the process runs.
+    /// A signal handler waits for a lock.
+    HandlerAtLock { process: Option<u32>, object: Option<String>, site: Option<String>, interrupted: Option<String> }
+
+    /// Threads of a dump wait for locks whose holders are unknown, and none of the threads that it shows runs.
     BlockedAtLocks {
         process: Option<u32>,
         program: Option<String>,
         threads: Vec<u64>,
+        /// The dump shows every thread.
+        is_whole: bool,
         /// How many different locks they wait for.
         locks: u64,
         objects: Option<Vec<String>>,

@@ -99,6 +99,7 @@ pub(crate) const PARSERS: &[LineParser] = &[
     gpu::topology::PARSER,
     gpu::xid::PARSER,
     // Hangs
+    backtrace::dump::LONE_STACK,
     backtrace::dump::MUTEX,
     backtrace::dump::THREAD,
     nccl_ras::JSON,

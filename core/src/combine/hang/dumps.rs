@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::frames::Frames;
+use super::frames::{Activity, Frames};
 use crate::facts::crash::Signal;
-use crate::facts::dump::{DumpedThread, MutexOwner, SignalSent};
+use crate::facts::dump::{self, DumpedThread, MutexOwner, PastedStacks, SignalSent};
 use crate::facts::wait::{ThreadWait, WatchedProcess};
 use crate::facts::{Fact, Facts, Kind};
 use crate::waits::Wait;
@@ -24,7 +24,29 @@ pub(in crate::combine) fn waits(facts: &Facts) -> Vec<Fact> {
     let owners: Vec<(MutexOwner, &Fact)> = facts.of().collect();
     let mut dumps = dumps(facts);
     dumps.retain(|dump| !crashed.contains(&dump[0].1.place.source));
-    dumps.iter().flat_map(|dump| of_dump(dump, &owners, dumps.len() == 1)).collect()
+    // A session in gdb often shows the same threads in brief before it shows them all in full.
+    let in_full = sources(&dumps, |dump| dump[0].0.tool == dump::GDB && dump.len() > 1);
+    dumps.retain(|dump| {
+        let (first, fact) = &dump[0];
+        !([dump::BACKTRACE, dump::INFO_THREADS].contains(&&*first.tool) && in_full.contains(&fact.place.source))
+    });
+    // A lone stack is as often a crash's. It counts if it waits, or beside those of ranks that wait for each other.
+    let is_lone = |dump: &Dump| dump[0].0.tool == dump::BACKTRACE;
+    let is_of_job = dumps.iter().any(|dump| is_lone(dump) && waits_for_ranks(frames(&dump[0].0)));
+    dumps.retain(|dump| !is_lone(dump) || is_of_job || frames(&dump[0].0).wait().is_some());
+    let mut found: Vec<Fact> = dumps.iter().flat_map(|dump| of_dump(dump, &owners, dumps.len() == 1)).collect();
+    let threads = dumps.iter().map(|dump| dump.len() as u64).sum();
+    found.extend(dumps.first().map(|dump| Fact::new(PastedStacks { threads }, dump[0].1.place.clone())));
+    found
+}
+
+fn sources(dumps: &[Dump], is_wanted: impl Fn(&Dump) -> bool) -> BTreeSet<usize> {
+    dumps.iter().filter(|dump| is_wanted(dump)).map(|dump| dump[0].1.place.source).collect()
+}
+
+fn waits_for_ranks(frames: Frames) -> bool {
+    let polls = frames.functions.iter().any(|name| name.to_ascii_lowercase().contains("progress"));
+    matches!(frames.activity(), Some(Activity::Collective(_))) && (polls || frames.wait().is_some())
 }
 
 fn dumps(facts: &Facts) -> Vec<Dump<'_>> {
@@ -42,14 +64,15 @@ fn dumps(facts: &Facts) -> Vec<Dump<'_>> {
     dumps
 }
 
-/// py-spy prints the main thread first, and faulthandler last. gdb prints it last, unless it is asked to ascend.
+/// py-spy and eu-stack print the main thread first, and faulthandler last. gdb prints it last, unless it is asked to ascend.
 fn opens_another(dump: &Dump, next: &DumpedThread) -> bool {
     let (first, last) = (&dump[0].0, &dump[dump.len() - 1].0);
     let ascends = first.number == Some(1) && next.number > last.number && (dump.len() > 1 || next.number == Some(2));
     next.is_first
         || next.tool != first.tool
         || next.is_main && first.is_main
-        || last.is_main && first.tool != "py-spy" && !ascends
+        || next.tool == dump::BACKTRACE
+        || last.is_main && [dump::GDB, dump::INFO_THREADS, dump::FAULTHANDLER].contains(&&*first.tool) && !ascends
 }
 
 fn of_dump(dump: &Dump, owners: &[(MutexOwner, &Fact)], is_alone: bool) -> Vec<Fact> {
@@ -73,7 +96,9 @@ fn of_dump(dump: &Dump, owners: &[(MutexOwner, &Fact)], is_alone: bool) -> Vec<F
     };
     // An excerpt leaves threads out. gdb's numbers show that, and the other tools' headings show that it starts whole.
     let highest = dump.iter().filter_map(|(thread, _)| thread.number).max();
-    let is_complete = main.is_some() && highest.map_or(first.is_first, |highest| highest as usize == dump.len());
+    let is_complete = main.is_some()
+        && first.tool != dump::BACKTRACE
+        && highest.map_or(first.is_first, |highest| highest as usize == dump.len());
     let main_wait = main.filter(|_| is_complete).map(|main| wait_of(main, dump.len()).waits);
     let is_of_multiprocessing = main.is_some_and(|main| frames(main).has("_launch") && frames(main).has("_bootstrap"));
     // Where a dump shows no fault, the report says what its main thread waits for, if that is worth saying.
@@ -105,12 +130,13 @@ fn wait_of(thread: &DumpedThread, threads: usize) -> ThreadWait {
         (Some(Wait::ThreadPool), _) if threads > 1 => Wait::Futex,
         (Some(wait), _) => wait,
         // Python's frames do not show a wait that is one call of C.
-        (None, _) if thread.tool != "gdb" => Wait::Other,
+        (None, _) if !thread.is_native() => Wait::Other,
         (None, _) => Wait::Running,
     };
     let is_at_gil = waits == Wait::Lock && frames.has("take_gil");
     let lock = thread.symbol.clone().or(thread.address.map(|address| format!("{address:#x}")));
-    let has_limit = thread.is_timed || thread.frames.iter().take(4).any(|name| name.contains("timedwait"));
+    let has_limit = thread.is_timed
+        || thread.frames.iter().take(4).any(|name| name.contains("timedwait") || name.contains("clockwait"));
     ThreadWait {
         thread: thread.thread,
         waits,

@@ -1,6 +1,7 @@
 //! What the names of a thread's frames show: its wait, and its part in a distributed job.
 
 use crate::cpu::is_among;
+use crate::facts::wait::ThreadWait;
 use crate::symbol::is_function_among;
 use crate::waits::{Wait, site};
 
@@ -114,6 +115,11 @@ pub(super) fn collective_name(spelling: &str) -> Option<&'static str> {
 }
 
 impl<'a> Frames<'a> {
+    pub fn of(wait: &'a ThreadWait) -> Self {
+        let [functions, places] = [&wait.frames, &wait.places].map(|it| it.as_deref().unwrap_or_default());
+        Self { functions, places }
+    }
+
     /// Each function without its Python class, with its file.
     fn iter(self) -> impl DoubleEndedIterator<Item = (&'a str, &'a str)> {
         self.functions.iter().zip(self.places).map(|(function, place)| {
@@ -163,11 +169,22 @@ impl<'a> Frames<'a> {
 
     /// The innermost frame of the program's own code. The C frames of Python's interpreter show none.
     pub fn site(self) -> Option<String> {
+        self.own().next().map(|(_, site)| site)
+    }
+
+    /// The functions of the program's own code with their sites, innermost first.
+    pub fn own(self) -> impl Iterator<Item = (&'a str, String)> {
         let is_interpreter = self.has("_PyEval_EvalFrame* PyEval_EvalFrame*");
-        let calls = self.functions.iter().zip(self.places).filter(|_| !is_interpreter);
+        let calls = self.functions.iter().zip(self.places).filter(move |_| !is_interpreter);
         calls
             .filter(|(function, place)| place.contains(".py:") || native_wait(function).is_none())
-            .find_map(|(function, place)| site(function, place))
+            .filter_map(|(function, place)| Some((&**function, site(function, place)?)))
+    }
+
+    /// The frames that a signal interrupted, if it is in a handler.
+    pub fn interrupted(self) -> Option<Self> {
+        let below = self.functions.iter().position(|name| is_function_among(name, "<signal* restore_rt"))? + 1;
+        Some(Self { functions: &self.functions[below..], places: self.places.get(below..)? })
     }
 
     /// The same for a rank: the innermost frame in its script, or else the caller of what it is at.
@@ -205,6 +222,8 @@ fn activity(function: &str, file: &str) -> Option<Activity> {
         let lower = name.to_ascii_lowercase();
         return match collective_name(name) {
             None if lower.contains("send") || lower.contains("recv") => Some(Activity::Transfer),
+            None if lower.ends_with("mpi_finalize") => Some(Activity::Collective(Some("MPI_Finalize"))),
+            None if lower.contains("mpi_wait") || lower.ends_with("mpi_probe") => Some(Activity::Transfer),
             None if function.starts_with("c10d::") && name == "wait" => Some(Activity::Collective(None)),
             known => known.map(|name| Activity::Collective(Some(name))),
         };

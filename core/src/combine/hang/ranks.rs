@@ -27,7 +27,8 @@ pub(in crate::combine) fn compare(facts: &Facts) -> Vec<Fact> {
     // Of several dumps of one rank, the last counts.
     let mut latest = BTreeMap::new();
     for rank in graphs.iter().flat_map(|graph| graph.processes.values().filter_map(move |it| Rank::new(graph, it))) {
-        let unnumbered = (&rank.thread.fact.place.origin.host, rank.thread.wait.process, rank.thread.wait.thread);
+        let (place, wait) = (&rank.thread.fact.place, &rank.thread.wait);
+        let unnumbered = (&place.origin.host, wait.process.ok_or(place.source), wait.thread);
         // A rank's helpers have its number too.
         latest.insert((rank.number, rank.main.root(), rank.number.is_none().then_some(unnumbered)), rank);
     }
@@ -39,8 +40,7 @@ pub(in crate::combine) fn compare(facts: &Facts) -> Vec<Fact> {
 }
 
 fn frames<'g>(thread: &'g Thread) -> Frames<'g> {
-    let [functions, places] = [&thread.wait.frames, &thread.wait.places].map(|it| it.as_deref().unwrap_or_default());
-    Frames { functions, places }
+    Frames::of(&thread.wait)
 }
 
 impl<'g> Rank<'g> {
@@ -66,6 +66,10 @@ impl<'g> Rank<'g> {
         matches!(self.activity, Some(Activity::Collective(_) | Activity::Gpu))
     }
 
+    fn communicates(&self) -> bool {
+        self.waits_for_others() || self.activity == Some(Activity::Transfer)
+    }
+
     /// Where a worker of its data loader is at work. An idle one waits for an index.
     fn worker_site(&self) -> Option<String> {
         let id = self.process.watched.process?;
@@ -81,15 +85,21 @@ fn of_job(ranks: &[Rank]) -> Vec<Fact> {
         groups.entry((rank.activity, &rank.site)).or_default().push(rank);
     }
     let largest = groups.values().max_by_key(|group| (group.len(), group[0].waits_for_others()));
-    let Some(waiting) = largest else { return Vec::new() };
-    let first = waiting[0];
-    let operation = first.activity.and_then(Activity::operation);
-    let odd: Vec<&Rank> =
-        ranks.iter().filter(|rank| (rank.activity, &rank.site) != (first.activity, &first.site)).collect();
+    let Some(&first) = largest.and_then(|group| group.first()) else { return Vec::new() };
+    let is_like_first = |rank: &Rank| (rank.activity, &rank.site) == (first.activity, &first.site);
+    // The stages of a pipeline wait in different places, and all of them for the rank that is at something else.
+    let has_outsider = first.communicates() && !ranks.iter().all(Rank::communicates);
+    let (waiting, odd): (Vec<&Rank>, Vec<&Rank>) =
+        ranks.iter().partition(|rank| if has_outsider { rank.communicates() } else { is_like_first(rank) });
+    let operation =
+        first.activity.and_then(Activity::operation).filter(|_| waiting.iter().all(|it| it.activity == first.activity));
+    let are_alike = waiting.iter().all(|rank| is_like_first(rank));
     let is_still = waiting.iter().all(|rank| !rank.thread.wait.wakes);
     if odd.is_empty() {
         let found = CollectiveWait { waiting: waiting.len() as u64, operation, site: first.site.clone() };
-        let is_waiting = is_still && matches!(first.activity, Some(Activity::Collective(_)));
+        // One stack that names no process may be any thread's, at any moment.
+        let is_of_process = waiting.len() > 1 || first.thread.wait.process.is_some() || first.main.root().is_some();
+        let is_waiting = is_still && is_of_process && matches!(first.activity, Some(Activity::Collective(_)));
         return Vec::from_iter(is_waiting.then(|| Fact::new(found, first.thread.fact.place.clone())));
     }
     // A call that reads a tensor waits for the GPU, and has no frame of its own.
@@ -99,7 +109,8 @@ fn of_job(ranks: &[Rank]) -> Vec<Fact> {
     // In a job that works, every rank runs while it is watched. A rank that waits for its GPU spins.
     let is_running = |rank: &&Rank| rank.thread.wait.waits == Wait::Running;
     let is_stuck = is_still || waiting.iter().all(is_running) && !odd.iter().any(is_running);
-    if !is_stuck || odd.len() > waiting.len() || !first.waits_for_others() && !stand_together {
+    if !is_stuck || odd.len() > waiting.len() || !waiting.iter().any(|rank| rank.waits_for_others()) && !stand_together
+    {
         return Vec::new();
     }
     let describe = |rank: &&Rank| {
@@ -110,7 +121,8 @@ fn of_job(ranks: &[Rank]) -> Vec<Fact> {
             waiting: waiting.len() as u64,
             behind: odd.len() as u64,
             operation: operation.clone(),
-            waiting_site: first.site.clone(),
+            waiting_site: first.site.clone().filter(|_| are_alike),
+            waiting_at: if are_alike { first.activity.map(|it| it.word().into()) } else { Some("several".into()) },
             doing: rank.activity.map(|activity| activity.word().into()),
             own_operation: rank.activity.and_then(Activity::operation),
             site: rank.site.clone(),

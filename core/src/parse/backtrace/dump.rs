@@ -1,9 +1,10 @@
 //! Dumps of all threads. Each thread is read from its own heading, since a dump may be longer than a parser can see.
 
 use super::frame::{self, Frame};
+use super::heading::{heading, leading_number, listed_thread, read_preamble};
 use super::{LINES_BETWEEN_FRAMES, read};
 use crate::facts::Fact;
-use crate::facts::dump::{DumpedThread, MutexOwner};
+use crate::facts::dump::{self, DumpedThread, MutexOwner};
 use crate::library::base;
 use crate::parse::LineParser;
 use crate::parse::hex::pointer;
@@ -11,9 +12,21 @@ use crate::segment::Cursor;
 
 pub(in crate::parse) const THREAD: LineParser = LineParser {
     tool: "a dump of threads",
-    anchors: &["(LWP ", "(process ", "(idle)", "(active)", "(active+gil)", "(idle+gil)", "recent call first"],
+    anchors: &[
+        "(LWP ",
+        "(process ",
+        "TID ",
+        "(idle)",
+        "(active)",
+        "(active+gil)",
+        "(idle+gil)",
+        "recent call first",
+        "Stack of ",
+    ],
     parse: thread,
 };
+
+pub(in crate::parse) const LONE_STACK: LineParser = LineParser { tool: "", anchors: &["#0 "], parse: lone_stack };
 
 pub(in crate::parse) const MUTEX: LineParser = LineParser { tool: "", anchors: &["__owner = "], parse: mutex };
 
@@ -24,63 +37,66 @@ const OUTER_FRAMES: usize = 8;
 /// The frames of a wait itself, whose arguments name the lock.
 const WAIT_FRAMES: usize = 6;
 
-/// gdb lists every thread and library between the command and the first stack.
-const PREAMBLE_LINES: usize = 400;
-
-/// A longer line that mentions a rank is a log's, and no label.
-const LABEL_BYTES: usize = 60;
-
 /// A function's name, and its place.
 type Call = (String, String);
 
 fn thread(line: Cursor) -> Vec<Fact> {
-    let Some(mut thread) = heading(line.message()) else { return Vec::new() };
-    let below = line.following().take_while(|below| heading(below.message()).is_none());
-    let mut calls = match thread.tool.as_str() {
-        "gdb" => native_calls(below, &mut thread),
-        "py-spy" => spied_calls(below),
-        _ => below.map_while(|line| Some(call(read(frame::python, line)?))).collect(),
+    let Some(mut thread) = heading(line.message()) else { return listed(line) };
+    let is_heading = |line: &Cursor| heading(line.message()).is_some();
+    // People merge equal stacks of ranks by putting their headings above one of them.
+    let is_merged = |below: &Cursor| thread.is_main && heading(below.message()).is_some_and(|it| it.is_main);
+    let merged = if thread.tool == dump::PY_SPY { line.following().take_while(is_merged).count() } else { 0 };
+    let below = line.following().skip(merged).take_while(|below| !is_heading(below));
+    let calls = match thread.tool.as_str() {
+        dump::PY_SPY => spied_calls(below),
+        dump::FAULTHANDLER => below.map_while(|line| Some(call(read(frame::python, line)?))).collect(),
+        dump::PYTEST_TIMEOUT => traceback_calls(below),
+        _ => native_calls(below, &mut thread),
     };
-    // gdb's `info threads` and its notes of new threads have no frames below them.
-    if calls.is_empty() && thread.tool == "gdb" {
+    // gdb's notes of new threads have no frames below them.
+    if calls.is_empty() && thread.is_native() { Vec::new() } else { finish(line, thread, calls) }
+}
+
+/// A row of gdb's `info threads`, which has the innermost frame only.
+fn listed(line: Cursor) -> Vec<Fact> {
+    let Some((mut thread, top)) = listed_thread(line.message()) else { return Vec::new() };
+    let Ok((_, frame)) = frame::debugger(top) else { return Vec::new() };
+    read_arguments(top, &mut thread);
+    finish(line, thread, vec![call(frame)])
+}
+
+/// gdb's `bt`, and pstack's output for a process with one thread, have no heading.
+fn lone_stack(line: Cursor) -> Vec<Fact> {
+    // Sanitizers and crash handlers number their frames too, but print no arguments.
+    let is_top = read(frame::numbered, line).is_some_and(|top| top.index == Some(0) && !top.arguments.is_empty());
+    if !is_top || line.preceding().next().is_some_and(|above| heading(above.message()).is_some()) {
         return Vec::new();
     }
+    let mut thread = DumpedThread { tool: dump::BACKTRACE.into(), thread: line.number, ..DumpedThread::default() };
+    let below = line.following().take_while(|below| heading(below.message()).is_none());
+    let calls = native_calls(std::iter::once(line).chain(below), &mut thread);
+    thread.is_main = calls.iter().any(|(name, _)| name == "main");
+    // gdb also prints the top frame alone, whenever it stops or changes threads.
+    if calls.len() < 2 { Vec::new() } else { finish(line, thread, calls) }
+}
+
+fn finish(line: Cursor, mut thread: DumpedThread, mut calls: Vec<Call>) -> Vec<Fact> {
     if calls.len() > INNER_FRAMES + OUTER_FRAMES {
         calls.drain(INNER_FRAMES..calls.len() - OUTER_FRAMES);
     }
     thread.is_main |= calls.last().is_some_and(|(name, _)| ["<module>", "_run_module_as_main"].contains(&&**name));
     (thread.frames, thread.places) = calls.into_iter().unzip();
-    read_preamble(line, &mut thread);
+    let is_spied = thread.tool == dump::PY_SPY;
+    let is_frame = |message: &str| {
+        frame::numbered(message).is_ok() || frame::python(message).is_ok() || is_spied && spied_call(message).is_some()
+    };
+    read_preamble(line, &mut thread, is_frame);
     vec![line.fact(thread)]
-}
-
-fn heading(message: &str) -> Option<DumpedThread> {
-    let rest = message.strip_prefix("Thread ").or_else(|| message.strip_prefix("Current thread "))?;
-    let (id, rest) = rest.split_once(' ')?;
-    let id = pointer(id).map(|(_, id)| id).ok().or_else(|| id.parse().ok())?;
-    let name = rest.split('"').nth(1);
-    let of = |tool: &str| DumpedThread { tool: tool.into(), thread: id, ..DumpedThread::default() };
-    if rest.ends_with("(most recent call first):") {
-        Some(of("faulthandler"))
-    } else if rest.starts_with("(idle") || rest.starts_with("(active") {
-        let is_main = name == Some("MainThread");
-        Some(DumpedThread { is_active: Some(rest.starts_with("(active")), is_main, ..of("py-spy") })
-    } else {
-        let task =
-            rest.split_once("(LWP ").or_else(|| rest.split_once("(process ")).filter(|_| rest.ends_with("):"))?;
-        let program = name.filter(|_| id == 1).map(str::to_owned);
-        let number = Some(id.try_into().ok()?);
-        Some(DumpedThread { thread: leading_number(task.1)?, number, program, is_main: id == 1, ..of("gdb") })
-    }
-}
-
-fn leading_number<N: std::str::FromStr>(text: &str) -> Option<N> {
-    text.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
 }
 
 fn call(frame: Frame) -> Call {
     let place = match (frame.source, frame.library) {
-        (Some(source), _) => base(&source.replace("\", line ", ":")).to_owned(),
+        (Some(source), _) => base(&source.replace("\", line ", ":")).trim_end_matches(',').to_owned(),
         (None, library) => format!("{}+0x", base(library.unwrap_or_default())),
     };
     (frame.function().unwrap_or_else(|| if frame.symbol == "<module>" { frame.symbol } else { "??" }.into()), place)
@@ -118,6 +134,14 @@ fn read_arguments(text: &str, thread: &mut DumpedThread) {
     thread.is_timed |= argument("abstime=").and_then(|value| pointer(value).ok()).is_some_and(|(_, at)| at != 0);
 }
 
+/// pytest-timeout prints the outermost frame first, and each frame's source below it.
+fn traceback_calls<'a>(lines: impl Iterator<Item = Cursor<'a>>) -> Vec<Call> {
+    let own = lines.take_while(|line| !line.message().starts_with(['~', '+', '=']));
+    let mut calls: Vec<Call> = own.filter_map(|line| Some(call(read(frame::python, line)?))).collect();
+    calls.reverse();
+    calls
+}
+
 /// `train (job.py:12)`. With `--locals`, variables stand between the frames.
 fn spied_calls<'a>(lines: impl Iterator<Item = Cursor<'a>>) -> Vec<Call> {
     let is_variable = |message: &str| {
@@ -132,42 +156,6 @@ fn spied_call(message: &str) -> Option<Call> {
     let is_place = place.starts_with('<') || !place.contains(' ') && place.contains(['.', ':']);
     let place = if is_native { format!("{}+0x", base(place)) } else { base(place).to_owned() };
     (is_place && !message.starts_with("Python v")).then(|| (function.to_owned(), place))
-}
-
-/// What stands between the stack above and this one.
-fn read_preamble(heading_line: Cursor, thread: &mut DumpedThread) {
-    let is_stack = |message: &str| {
-        heading(message).is_some()
-            || frame::numbered(message).is_ok()
-            || frame::python(message).is_ok()
-            || thread.tool == "py-spy" && spied_call(message).is_some()
-    };
-    let above = heading_line.preceding().take(PREAMBLE_LINES).map(Cursor::message);
-    let preamble: Vec<&str> = above.take_while(|message| !is_stack(message)).collect();
-    for message in preamble {
-        if let Some((id, command)) = message.strip_prefix("Process ").and_then(|rest| rest.split_once(": ")) {
-            let program = command.split(' ').next().map(|path| base(path).to_owned());
-            (thread.process, thread.program) = (thread.process.or(id.parse().ok()), thread.program.take().or(program));
-        } else if let Some(rest) = message.strip_prefix("Parent Process ") {
-            thread.parent = thread.parent.or(leading_number(rest));
-        } else if let Some(rank) = label(message) {
-            thread.member = thread.member.or(Some(rank));
-        } else if !["Timeout (", "Fatal Python error", "[Thread debugging"].iter().any(|it| message.starts_with(it)) {
-            continue;
-        }
-        thread.is_first = true;
-    }
-}
-
-/// The rank in a line that a person or a script put above its stack, such as `=== rank 3 ===` or `Stack of rank0:`.
-fn label(message: &str) -> Option<u32> {
-    let lower = Some(message).filter(|it| it.len() <= LABEL_BYTES)?.to_ascii_lowercase();
-    let (before, after) = lower.rsplit_once("rank")?;
-    let digits = after.trim_start_matches([' ', '_', '=', '#']);
-    let is_label = message.ends_with(':')
-        || message.starts_with(['=', '-', '#', '*'])
-        || digits.bytes().all(|byte| byte.is_ascii_digit());
-    leading_number(digits).filter(|_| is_label && !before.ends_with(|c: char| c.is_alphabetic() || c == '_'))
 }
 
 /// `(gdb) p table_lock`, and below it `$1 = {__data = {__lock = 2, __count = 0, __owner = 812, …`

@@ -54,10 +54,10 @@ fn fail(input: &str) -> Parsed<'_> {
     nom::combinator::fail().parse(input)
 }
 
-/// `#3 …` of gdb, the sanitizers, coredumpctl and Android, and lldb's `frame #3: …`.
+/// `#3 …` of gdb, eu-stack, the sanitizers, coredumpctl and Android, and lldb's `frame #3: …`.
 pub(super) fn numbered(input: &str) -> Parsed<'_> {
     let lldb = (delimited((opt(tag("* ")), tag("frame #")), u32, tag(": ")), lldb);
-    let others = (delimited(char('#'), u32, space1), alt((android, debugger)));
+    let others = (delimited(char('#'), u32, space1), alt((android, elfutils, debugger)));
     alt((lldb, others)).map(|(index, frame)| Frame { index: Some(index), ..frame }).parse(input)
 }
 
@@ -76,6 +76,17 @@ fn android(input: &str) -> Parsed<'_> {
     let (text, (address, library)) = (delimited(tag("pc "), hex, space1), take_till1(|c| c == ' ')).parse(input)?;
     let symbol = text.strip_prefix(" (").and_then(|call| call.rsplit_once('+')).map_or("", |(symbol, _)| symbol);
     Ok(("", Frame { address: Some(address), symbol, library: Some(library), ..Frame::default() }))
+}
+
+/// `0x7f10 poll - /lib/libc.so.6`, as eu-stack prints it when it is asked for modules.
+fn elfutils(input: &str) -> Parsed<'_> {
+    let (text, address) = pointer(input)?;
+    let Some((symbol, place)) = text.split_once(" - ") else { return fail(input) };
+    let library = place.split(' ').next().filter(|file| file.starts_with('/') || file.contains(".so"));
+    if library.is_none() || symbol.starts_with(" in ") {
+        return fail(input);
+    }
+    Ok(("", Frame { address: Some(address), symbol: symbol.trim(), library, ..Frame::default() }))
 }
 
 fn split_source<'a>(text: &'a str, mark: &str) -> (&'a str, Option<&'a str>) {
@@ -204,7 +215,8 @@ mod tests {
 
     #[test]
     fn every_format_gives_the_function_and_its_library() {
-        let with_library: [(Format, &str); 10] = [
+        let with_library: [(Format, &str); 11] = [
+            (numbered, "#3  0x00007f10 Sink::flush(int) - libx.so"),
             (numbered, "#3  0x00007f10 in Sink::flush(int) () from libx.so"),
             (numbered, "#3  0x00007f10 Sink::flush(int) (libx.so + 0x1a)"),
             (numbered, "#3 0x7f10 in Sink::flush(int) (libx.so+0x1a) (BuildId: 0a1b)"),

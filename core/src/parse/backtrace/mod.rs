@@ -3,6 +3,7 @@
 mod address;
 pub(super) mod dump;
 mod frame;
+mod heading;
 mod signs;
 mod thread;
 

@@ -31,6 +31,9 @@ const PROBING: &str = "OPENSSL_cpuid_setup armv7_tick armv7_neon_probe armv8_*";
 const RUNTIME_LIBRARIES: &str = "libc.so* libc-2* libpthread* ld-linux* ld-2* ld-musl* libstdc++* libgcc_s* libasan* vgpreload* \
     libsystem_* libc++*";
 
+/// SIGILL, SIGABRT, SIGBUS, SIGFPE and SIGSEGV.
+const FATAL_SIGNALS: &[&str] = &["4", "6", "7", "8", "11"];
+
 /// Parts of the names of functions that end in a trap instruction.
 const TRAPPING: &[&str] = &[
     "assertionFailure",
@@ -102,6 +105,15 @@ impl<'a> Call<'a> {
     }
 }
 
+/// Whether a handler waits for a lock, and nothing says that its signal was a crash. That is a hang.
+fn is_blocked_handler(calls: &[Call], delivery: usize) -> bool {
+    let handler = delivery.checked_sub(1).map(|at| calls[at].frame.arguments);
+    let signal = handler.and_then(|arguments| arguments.split([',', ')']).next()?.rsplit('=').next());
+    calls[..delivery].iter().take(3).any(|call| call.is("lll_lock_wait*"))
+        && !signal.is_some_and(|number| FATAL_SIGNALS.contains(&number))
+        && !calls.iter().any(|call| call.is(ABORTING))
+}
+
 /// The calls of one thread, innermost first.
 pub(super) struct Stack<'a> {
     calls: Vec<Call<'a>>,
@@ -114,6 +126,9 @@ pub(super) struct Stack<'a> {
 impl<'a> Stack<'a> {
     pub fn new(mut calls: Vec<Call<'a>>) -> Self {
         let delivery = calls.iter().take(24).rposition(|call| call.is(SIGNAL_DELIVERY));
+        if delivery.is_some_and(|at| is_blocked_handler(&calls, at)) {
+            return Self { calls, shows_crash: false, is_interrupted: false };
+        }
         let unnamed = calls.iter().take(HANDLER_FRAMES).position(Call::is_runtime);
         let unnamed =
             unnamed.filter(|&at| address::may_be_trampoline(&calls[at].frame) && at + INTERRUPTED_FRAMES < calls.len());

@@ -1,5 +1,6 @@
 //! Whether a backtrace is the faulting thread's.
 
+use super::heading::pstack_process;
 use crate::segment::Cursor;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -19,8 +20,30 @@ const HISTORY: &[&str] =
 const HARMLESS_STOPS: &[&str] =
     &["signal SIGINT", "signal SIGSTOP", "signal SIGTERM", "Breakpoint ", "Catchpoint ", "Attaching to process"];
 
+/// How far below a stack's first frame gdb's last words are looked for.
+const STACK_LINES: usize = 200;
+
 /// `head` is the line of the first frame.
 pub(super) fn of(head: Cursor) -> Thread {
+    match by_heading(head) {
+        Thread::Faulting if is_of_living_process(head) => Thread::Unknown,
+        thread => thread,
+    }
+}
+
+/// Whether pstack or gdb looked at a process that had got no signal.
+fn is_of_living_process(head: Cursor) -> bool {
+    let opening = head.preceding().map(Cursor::message).find(|it| is_stop(it) || pstack_process(it).is_some());
+    match opening {
+        Some(opening) => !is_stop(opening),
+        None => {
+            let closing = head.following().take(STACK_LINES).map(Cursor::message).find(|it| it.starts_with('['));
+            closing.is_some_and(|it| it.starts_with("[Inferior ") && it.ends_with(" detached]"))
+        }
+    }
+}
+
+fn by_heading(head: Cursor) -> Thread {
     let Some(above) = head.preceding().next() else { return Thread::Faulting };
     let heading = above.message();
     let is_later_dump = || {
@@ -32,6 +55,11 @@ pub(super) fn of(head: Cursor) -> Thread {
         || heading.starts_with("Stack trace of thread") && is_later_dump()
     {
         return Thread::Other;
+    }
+    // Of a core file, eu-stack prints the thread that got the signal first.
+    if heading.starts_with("TID ") {
+        let is_of_core = above.preceding().next().is_some_and(|line| line.message().ends_with(" - core"));
+        return if is_of_core { Thread::Faulting } else { Thread::Unknown };
     }
     let stop = head.preceding().map(Cursor::message).find(|message| is_stop(message));
     if stop.is_some_and(|stop| HARMLESS_STOPS.iter().any(|mark| stop.contains(mark))) {

@@ -25,7 +25,8 @@ pub(in crate::combine) fn waits(facts: &Facts) -> Vec<Fact> {
     let mut dumps = dumps(facts);
     dumps.retain(|dump| !crashed.contains(&dump[0].1.place.source));
     // A session in gdb often shows the same threads in brief before it shows them all in full.
-    let in_full = sources(&dumps, |dump| dump[0].0.tool == dump::GDB && dump.len() > 1);
+    let in_full = dumps.iter().filter(|dump| dump[0].0.tool == dump::GDB && dump.len() > 1);
+    let in_full: BTreeSet<usize> = in_full.map(|dump| dump[0].1.place.source).collect();
     dumps.retain(|dump| {
         let (first, fact) = &dump[0];
         !([dump::BACKTRACE, dump::INFO_THREADS].contains(&&*first.tool) && in_full.contains(&fact.place.source))
@@ -40,12 +41,12 @@ pub(in crate::combine) fn waits(facts: &Facts) -> Vec<Fact> {
     found
 }
 
-fn sources(dumps: &[Dump], is_wanted: impl Fn(&Dump) -> bool) -> BTreeSet<usize> {
-    dumps.iter().filter(|dump| is_wanted(dump)).map(|dump| dump[0].1.place.source).collect()
-}
-
+/// MPI's libraries wait by polling, in functions with such names.
 fn waits_for_ranks(frames: Frames) -> bool {
-    let polls = frames.functions.iter().any(|name| name.to_ascii_lowercase().contains("progress"));
+    let polls = frames.functions.iter().any(|name| {
+        let name = name.to_ascii_lowercase();
+        ["progress", "yield", "wait"].iter().any(|part| name.contains(part))
+    });
     matches!(frames.activity(), Some(Activity::Collective(_))) && (polls || frames.wait().is_some())
 }
 

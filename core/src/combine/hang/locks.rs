@@ -47,7 +47,10 @@ fn of_process(graph: &Graph, process: &Process) -> Option<Fact> {
     let passing = graph.waits_of(process).filter(|wait| !wait.waits.is_futex());
     let passed: BTreeSet<&str> = passing.flat_map(|wait| Frames::of(wait).own().map(|(name, _)| name)).collect();
     let is_queued = |wait: &ThreadWait| {
-        Frames::of(wait).own().take(LOCKING_FRAMES).any(|(name, _)| !is_function_among(name, ANY_THREADS) && passed.contains(name))
+        Frames::of(wait)
+            .own()
+            .take(LOCKING_FRAMES)
+            .any(|(name, _)| !is_function_among(name, ANY_THREADS) && passed.contains(name))
     };
     let is_blocked = |wait: &ThreadWait| wait.waits.is_lock() && !is_queued(wait);
     let blocked: Vec<usize> = process.threads.iter().copied().filter(|&it| is_blocked(graph.wait(it))).collect();

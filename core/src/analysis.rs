@@ -234,6 +234,11 @@ impl<'c> Diagnosis<'c> {
         }
     }
 
+    /// Where the inputs' parts and boots start, in the inputs' order.
+    pub fn outline(&self) -> Vec<crate::Landmark> {
+        crate::story::outline(&self.story, &self.facts, &self.sources)
+    }
+
     /// One line for each fact, for those who write rules. The form may change.
     pub fn list_facts(&self) -> Vec<String> {
         let mut facts: Vec<&Fact> =
@@ -326,6 +331,7 @@ impl<'c> Diagnosis<'c> {
     }
 }
 
-fn printable(text: &str) -> String {
+/// The name by which evidence calls an input: the one that was given, without what cannot be printed.
+pub fn printable(text: &str) -> String {
     text.chars().filter(|&c| crate::text::is_printable(c)).collect()
 }

@@ -48,6 +48,7 @@ mod rule;
 #[cfg(feature = "compile")]
 mod samples;
 mod scan;
+mod search;
 mod segment;
 mod shell;
 mod story;
@@ -75,6 +76,8 @@ pub use rule::expr::is_like;
 pub use rule::{Catalogue, Entry, NodeImpact, ProbeGroup, RuleKind};
 #[cfg(feature = "compile")]
 pub use samples::{Sample, SampleRun, samples, test_samples};
+pub use search::CauseSearch;
+pub use story::Landmark;
 pub use summary::{SummaryError, is_summary};
 pub use symbol::function_name;
 pub(crate) use value::Value;
@@ -83,7 +86,8 @@ pub use waits::Wait;
 
 /// What comes before an [`Analysis`]: deciding what to do with a file, and turning bytes into text.
 pub mod input {
-    pub use crate::content::{Abilities, Content, Document, Handling, Packing, Provenance, Refusal, decide};
+    pub use crate::analysis::printable as source_name;
+    pub use crate::content::{Abilities, Content, Document, Handling, Packing, Provenance, Refusal, age_order, decide};
     pub use crate::quoted::{LineStyle, opens_a_paste};
     #[cfg(feature = "compile")]
     pub use crate::text::{TomlError, from_toml};

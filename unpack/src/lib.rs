@@ -52,6 +52,20 @@ pub struct Problem {
     pub name: String,
     /// What is wrong with it; it continues a sentence that starts with the name.
     pub text: String,
+    /// The same, for a front end that has words of its own.
+    pub kind: ProblemKind,
+}
+
+/// Why something could not be read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ProblemKind {
+    /// It is damaged or cut off.
+    Damaged,
+    /// It passes one of the [`Limits`].
+    PastLimit,
+    /// Reading failed, or its format is not supported.
+    Unreadable,
 }
 
 impl fmt::Display for Problem {
@@ -68,7 +82,11 @@ pub fn unpack(name: &str, input: impl Read, limits: Limits, visit: &mut Visit) -
     let budget = Budget::new(limits);
     let mut walk = Walk { budget: &budget, visit, problems: Vec::new() };
     walk.open(name, &mut budget.packed(input), Within::default());
-    walk.problems.extend(budget.passed().map(|text| Problem { name: name.to_owned(), text }));
+    walk.problems.extend(budget.passed().map(|text| Problem {
+        name: name.to_owned(),
+        text,
+        kind: ProblemKind::PastLimit,
+    }));
     walk.problems
 }
 
@@ -111,19 +129,20 @@ impl Walk<'_, '_> {
         };
         let is_plain_input = within.layers == 0 && !matches!(handling, Handling::Unpack(_));
         if let Some(error) = failure.or(outcome.err()).filter(|_| self.budget.passed().is_none()) {
-            let text = match error.kind() {
-                _ if error.raw_os_error().is_some() || is_plain_input => {
-                    format!("cannot be read: {error}")
+            let is_unreadable =
+                error.raw_os_error().is_some() || is_plain_input || error.kind() == io::ErrorKind::Unsupported;
+            let (kind, text) = match is_unreadable {
+                true => (ProblemKind::Unreadable, format!("cannot be read: {error}")),
+                false => {
+                    (ProblemKind::Damaged, format!("is damaged or cut off ({error}); the part before that was read"))
                 }
-                io::ErrorKind::Unsupported => format!("cannot be read: {error}"),
-                _ => format!("is damaged or cut off ({error}); the part before that was read"),
             };
             // An archive that ends inside a member fails twice.
             let is_known = |known: &Problem| {
                 known.name.starts_with(name) && error.kind() == io::ErrorKind::UnexpectedEof && known.text == text
             };
             if !self.problems.last().is_some_and(is_known) {
-                self.problems.push(Problem { name: name.to_owned(), text });
+                self.problems.push(Problem { name: name.to_owned(), text, kind });
             }
         }
     }

@@ -1,13 +1,11 @@
 //! The files that the arguments stand for, in the order in which they were written.
 
-use std::cmp::Reverse;
 use std::collections::HashSet;
-use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use walkdir::WalkDir;
-use whyfail_core::input::Provenance;
+use whyfail_core::input::{Provenance, age_order};
 
 pub const STDIN_NAME: &str = "stdin";
 pub const STDIN_PATH: &str = "/dev/stdin";
@@ -51,7 +49,7 @@ pub fn list(paths: &[PathBuf]) -> Inputs {
 impl Inputs {
     /// `start` is the argument `named`, or a link below it.
     fn walk(&mut self, start: &Path, named: &Path) {
-        let walk = WalkDir::new(start).sort_by_key(|entry| age_order(entry.file_name())).into_iter();
+        let walk = WalkDir::new(start).sort_by_key(|entry| age_order(&entry.file_name().to_string_lossy())).into_iter();
         for entry in walk.filter_entry(|entry| entry.depth() == 0 || entry.file_name() != ".git") {
             match entry {
                 Ok(entry) if entry.depth() > 0 && entry.path_is_symlink() && entry.path().is_dir() => {
@@ -109,39 +107,4 @@ fn is_in_system_folder(path: &Path, named: &Path) -> bool {
     const FOLDERS: [&str; 7] = ["boot", "dev", "etc", "lib", "proc", "sys", "usr"];
     let inner = path.strip_prefix(named).ok().and_then(Path::parent);
     inner.is_some_and(|inner| inner.iter().any(|folder| FOLDERS.iter().any(|name| folder == *name)))
-}
-
-/// Puts `messages-20260301` and `messages.2.gz` before `messages.1`, and that before `messages`.
-fn age_order(name: &OsStr) -> (String, Reverse<i64>) {
-    let name = name.to_string_lossy();
-    let name = [".gz", ".xz", ".zst", ".bz2"].iter().find_map(|ending| name.strip_suffix(ending)).unwrap_or(&name);
-    let numbered = |mark| name.rsplit_once(mark).and_then(|(base, digits)| Some((base, digits.parse::<u32>().ok()?)));
-    let (base, age) = match (numbered('.'), numbered('-')) {
-        (Some((base, rotations)), _) => (base, i64::from(rotations) + 1),
-        (_, Some((base, date @ 19_000_000..30_000_000))) => (base, 30_000_000 - i64::from(date)),
-        _ => (name, 0),
-    };
-    (base.to_owned(), Reverse(age))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn rotated_logs_come_oldest_first() {
-        let ordered = [
-            "kern.log.10.gz",
-            "kern.log.2.gz",
-            "kern.log.0",
-            "kern.log",
-            "messages-20260222.xz",
-            "messages-20260301",
-            "messages",
-        ];
-        let mut names = ordered;
-        names.sort_unstable();
-        names.sort_by_key(|name| age_order(name.as_ref()));
-        assert_eq!(names, ordered);
-    }
 }

@@ -5,4 +5,5 @@ mod names;
 mod signature;
 
 pub use decide::{Abilities, Handling, Provenance, Refusal, decide};
+pub use names::age_order;
 pub use signature::{Content, Document, Packing};

@@ -53,11 +53,14 @@ fn extensions(flags: &[String], missing: &[String]) -> Picture {
 }
 
 fn links(scope: &Scope) -> Option<Picture> {
-    let listed = scope
-        .context
-        .facts
-        .of::<NvLinks>()
-        .filter(|(_, fact)| fact.place.origin.may_share_host(&scope.fact.place.origin));
+    let origin = &scope.fact.place.origin;
+    let mut listed: Vec<_> =
+        scope.context.facts.of::<NvLinks>().filter(|(_, fact)| fact.place.origin.may_share_host(origin)).collect();
+    // One machine is drawn: the finding's own if it has a listing, and otherwise the first with a link that is down.
+    let (_, chosen) =
+        listed.iter().min_by_key(|(gpu, fact)| (fact.place.origin.host != origin.host, gpu.up > 0 && gpu.down == 0))?;
+    let host = chosen.place.origin.host.clone();
+    listed.retain(|(_, fact)| fact.place.origin.host == host);
     let mut gpus: Vec<GpuLinks> = Vec::new();
     for (gpu, _) in listed {
         let inactive = gpu.inactive.unwrap_or_default();
@@ -68,7 +71,7 @@ fn links(scope: &Scope) -> Option<Picture> {
             gpus.push(GpuLinks { index: gpu.index, links });
         }
     }
-    gpus.iter().any(|gpu| gpu.links.is_empty() || gpu.links.contains(&false)).then_some(Picture::Links { gpus })
+    gpus.iter().any(|gpu| gpu.links.is_empty() || gpu.links.contains(&false)).then_some(Picture::Links { gpus, host })
 }
 
 fn waits(scope: &Scope) -> Option<Picture> {

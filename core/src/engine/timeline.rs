@@ -7,9 +7,6 @@ use super::hits::Hit;
 use crate::report::{Event, Finding};
 use crate::text::elapsed;
 
-/// The earliest events are the telling ones; a cluster's worth of later ones would bury them.
-const MAX_EVENTS: usize = 12;
-
 /// Empty unless there are several events whose clocks can be compared.
 pub(super) fn timeline(described: &[(&RootCause, Finding)]) -> Vec<Event> {
     let mut firsts: Vec<(&Hit, Event)> = Vec::new();
@@ -48,7 +45,7 @@ pub(super) fn timeline(described: &[(&RootCause, Finding)]) -> Vec<Event> {
     };
     let mut events: Vec<Event> = firsts.into_iter().filter_map(placed).collect();
     events.sort_by_key(|event| event.seconds);
-    events.truncate(if events.len() > 1 { MAX_EVENTS } else { 0 });
+    events.truncate(if events.len() > 1 { Event::MOST } else { 0 });
     let start = events.first().map_or(0, |first| first.seconds);
     events.iter_mut().for_each(|event| event.seconds -= start);
     events

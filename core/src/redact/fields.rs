@@ -112,6 +112,7 @@ pub(super) fn of_finding(finding: &mut Finding, visit: &mut Visit) {
     of_steps(next, visit);
     match picture {
         Some(Picture::Versions { of, .. }) => visit(Field::Prose, of),
+        Some(Picture::Links { host, .. }) => each(Field::Host, host, visit),
         Some(Picture::Waits { threads, .. }) => {
             let names = threads.iter_mut().flat_map(|it| [&mut it.program, &mut it.object, &mut it.site]);
             each(Field::Line, names.flatten(), visit);

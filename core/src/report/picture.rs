@@ -28,6 +28,9 @@ pub enum Picture {
     Links {
         /// One for each GPU.
         gpus: Vec<GpuLinks>,
+        /// The host, if the input names it.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        host: Option<String>,
     },
     /// Threads, each of which waits for the next.
     #[non_exhaustive]
@@ -99,4 +102,9 @@ pub struct Event {
     pub source: String,
     /// Counts from 1 in that input.
     pub line: u64,
+}
+
+impl Event {
+    /// A timeline stops after this many. The earliest are the telling ones, and a cluster's later ones would bury them.
+    pub const MOST: usize = 12;
 }

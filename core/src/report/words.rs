@@ -139,12 +139,8 @@ impl Report {
         if let Some(ending) = &self.ending {
             return (ending.kind.headline(lang), ending.kind.meaning(!self.notices.is_empty(), lang));
         }
-        let tools = self
-            .recognised
-            .iter()
-            .map(|tool| if tool.starts_with("a ") { tool.clone() } else { format!("`{tool}`") })
-            .collect::<Vec<_>>()
-            .join(lang.list_separator());
+        let tools =
+            self.recognised.iter().map(|tool| tool_name(tool, lang)).collect::<Vec<_>>().join(lang.list_separator());
         let seen = if tools.is_empty() {
             lang.pick("No output of a known tool was recognised.", "没有识别出已知工具的输出。").to_owned()
         } else {
@@ -160,6 +156,20 @@ impl Report {
         );
         (lang.pick("no known cause was found in this input", "未在此输入中找到已知的故障原因"), seen + caveat)
     }
+}
+
+/// A kind of output that no one tool prints is described in words, which need their Chinese.
+fn tool_name(tool: &str, lang: Lang) -> String {
+    let chinese = match tool {
+        "a disassembly" => "反汇编",
+        "a dump of threads" => "线程转储",
+        "a list of libraries" => "库列表",
+        "a package list" => "软件包列表",
+        "a symbol table" => "符号表",
+        _ if tool.starts_with("a ") => tool,
+        _ => return format!("`{tool}`"),
+    };
+    lang.pick(tool, chinese).to_owned()
 }
 
 fn location(hosts: &[String], ranks: &[u32], lang: Lang) -> Option<String> {

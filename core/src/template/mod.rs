@@ -70,6 +70,17 @@ impl Template {
         names
     }
 
+    /// The fixed text of all its wordings, in order.
+    pub fn fixed_words(&self, phrases: &[Phrase]) -> String {
+        let mut words = String::new();
+        visit(&self.nodes, phrases, &mut |node| {
+            if let Node::Literal(text) = node {
+                words.extend([text, " "]);
+            }
+        });
+        words
+    }
+
     /// Whether some match could capture this value under this name.
     pub fn may_capture(&self, name: &str, value: &Value, phrases: &[Phrase]) -> bool {
         let mut may = false;

@@ -41,8 +41,8 @@ mod variant;
 
 pub use archive::{Container, ElfListing, elf_files};
 pub use check::{
-    FailedProcess, OnDamage, Postmortem, Remedy, Resolution, Resolver, Standard, Summary, interpreter_of,
-    resolve_against,
+    Dependency, FailedProcess, OnDamage, Postmortem, RESOLUTION, Remedy, Resolution, Resolver, Standard, Summary,
+    diagnose_resolution, interpreter_of, resolve_against,
 };
 pub use core_file::{CoreFile, Search, describe_library};
 pub use format::Damage;

@@ -30,7 +30,8 @@ const OPTIONAL_WORDS: [&[&str]; 2] = [&["linux", "server", "leap", " os"], &["li
 type Row<'a> = BTreeMap<&'a str, &'a str>;
 
 impl System {
-    pub(crate) fn all_named(catalogue: &Catalogue) -> Vec<System> {
+    /// Every system that is known by [name](Self::named).
+    pub fn all_named(catalogue: &Catalogue) -> Vec<System> {
         catalogue.table("glibc-by-distro").iter().map(|row| from_row(catalogue, row)).collect()
     }
 

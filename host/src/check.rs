@@ -7,21 +7,17 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 pub use matrix::{Cell, Matrix, Row, Verdict};
-use whyfail_core::bundle::{Bundle, BundleError, Outcome, Section};
+use whyfail_core::bundle::{Bundle, Section};
 use whyfail_core::{Catalogue, Report};
-use whyfail_elf::python::judge_wheels;
-use whyfail_elf::{OnDamage, Resolver, Standard, Summary, System, resolve_against};
+use whyfail_elf::python::{PythonTarget, judge_wheels};
+use whyfail_elf::{OnDamage, Resolver, Standard, Summary, System, diagnose_resolution, resolve_against};
 
 use crate::diagnoser::Diagnoser;
 use crate::disk::{Disk, loader_environment};
 use crate::observer::Observer;
 use crate::probe::gather::{USUAL_TIME_LIMIT, gather};
-use crate::probe::gpu::GPU_QUERY;
 use crate::probe::machine::Machine;
-use crate::subject::Subject;
 use crate::wheels;
-
-const DRIVER_FILE: &str = "/proc/driver/nvidia/version";
 
 /// The machine that the answer is for.
 pub enum Against {
@@ -34,19 +30,12 @@ pub enum Against {
 impl Against {
     /// The machine on which `bundle` was collected. It fails if the bundle has no usable list of libraries.
     pub fn bundle(bundle: Bundle) -> Result<Self> {
-        let text: String = bundle.sections.iter().map(|section| section.text.as_str()).collect();
-        Ok(Self::Other(System::from_inventory(&text, bundle.host)?, bundle.sections))
+        System::of_bundle(bundle).map(|(system, sections)| Self::Other(system, sections))
     }
 
     /// The machine that printed `text`: a bundle, or the output of `ldd --version`, `lscpu` and the like.
     pub fn text(catalogue: &Catalogue, name: &str, text: String) -> Result<Self> {
-        match Bundle::parse(&text) {
-            Err(BundleError::NotABundle) => {
-                let system = System::from_text(catalogue, &text, name.to_owned())?;
-                Ok(Self::Other(system, vec![Section::new("cpu", name, Outcome::Complete, text)]))
-            }
-            bundle => Self::bundle(bundle?),
-        }
+        System::described(catalogue, name, text).map(|(system, sections)| Self::Other(system, sections))
     }
 
     /// The system, and its sections unless it is this machine.
@@ -102,8 +91,9 @@ pub fn check(paths: &[PathBuf], against: Against, diagnoser: &Diagnoser, observe
     }
 
     text.extend(paths.iter().map(|path| pips_refusals(path, known_sections.as_deref())));
-    let (mut report, sees_gpu) = diagnose(text, &hardware_sections(&summary, known_sections, observer), diagnoser);
-    conclude(&mut report, &summary, elsewhere.as_deref(), sees_gpu);
+    let sections = hardware_sections(&summary, known_sections, observer);
+    let (mut report, sees_gpu) = diagnose_resolution(text, &sections, &diagnoser.catalogue, &diagnoser.options);
+    summary.conclude(&mut report, elsewhere.as_deref(), sees_gpu);
     let unchecked = summary.unchecked(sees_gpu, report.lang);
     Checked { report: Some(report), has_faults: summary.has_faults, errors, unchecked, matrix: None }
 }
@@ -131,7 +121,8 @@ pub fn check_each(paths: &[PathBuf], targets: Vec<Target>, diagnoser: &Diagnoser
                 resolution.text += &pips_refusals(&path, known.as_deref());
                 sections = hardware_sections(&resolution.summary, known.clone(), observer);
             }
-            let (report, sees_gpu) = diagnose(resolution.text, &sections, diagnoser);
+            let (report, sees_gpu) =
+                diagnose_resolution(resolution.text, &sections, &diagnoser.catalogue, &diagnoser.options);
             let left_out = resolution.summary.unchecked(sees_gpu, report.lang);
             let is_unexplained = resolution.summary.has_faults && diagnoser.options.ignore.is_empty();
             *cell = Cell::of(&report, is_unexplained, !left_out.is_empty());
@@ -146,29 +137,10 @@ pub fn check_each(paths: &[PathBuf], targets: Vec<Target>, diagnoser: &Diagnoser
     let systems: Vec<&str> = machines.iter().flatten().map(|(system, _)| system.name()).collect();
     if let Some(report) = &mut whole {
         let elsewhere = systems.join(report.lang.pick(", ", "、"));
-        conclude(report, &summary, Some(&*elsewhere).filter(|names| !names.is_empty()), sees_all_gpus);
+        summary.conclude(report, Some(&*elsewhere).filter(|names| !names.is_empty()), sees_all_gpus);
     }
     let (unchecked, matrix) = (unchecked.into_iter().collect(), (names.len() > 1).then_some(matrix));
     Checked { report: whole, has_faults: summary.has_faults, errors, unchecked, matrix }
-}
-
-/// The report on a resolution's text, and whether the sections show a GPU or its driver.
-fn diagnose(text: String, sections: &[Section], diagnoser: &Diagnoser) -> (Report, bool) {
-    let described = sections.iter().map(|section| (&*section.source, &*section.text));
-    let asked = format!("{text}{}", Subject::Loading.line());
-    let mut report = diagnoser.diagnose([(matrix::RESOLUTION, &*asked)].into_iter().chain(described));
-    (report.next, report.ending) = Default::default();
-    report.resolution = Some(text);
-    (report, sections.iter().any(|section| section.name != "cpu"))
-}
-
-/// Makes a report without findings say what was checked.
-fn conclude(report: &mut Report, summary: &Summary, elsewhere: Option<&str>, sees_gpu: bool) {
-    if report.findings.is_empty() {
-        let all_clear = summary.all_clear(elsewhere, sees_gpu, report.lang);
-        report.summary = Some(all_clear.detail.clone());
-        report.all_clear = Some(all_clear);
-    }
 }
 
 /// What pip would say to a wheel or a folder of them, on the machine of the `known` sections or else on this one.
@@ -178,7 +150,7 @@ fn pips_refusals(path: &Path, known: Option<&[Section]>) -> String {
     if wheels.is_empty() {
         return String::new();
     }
-    let python = known.map_or_else(wheels::here, wheels::of_bundle);
+    let python = known.map_or_else(wheels::here, PythonTarget::of_bundle);
     judge_wheels(&Disk, &wheels, Some(path).filter(|path| path.is_dir()), &python)
 }
 
@@ -194,18 +166,12 @@ pub fn wheels_or_itself(path: &Path) -> Vec<PathBuf> {
 
 /// What the rules need to know of the CPU, the driver and the GPU, from the `known` sections or else from this machine.
 fn hardware_sections(summary: &Summary, known: Option<Vec<Section>>, observer: &dyn Observer) -> Vec<Section> {
-    let is_wanted = |name: &str, source: &str| {
-        name == "cpu" && summary.exceeds_cpu || summary.has_gpu_code && [DRIVER_FILE, GPU_QUERY].contains(&source)
-    };
     let here = || {
         let machine = Machine::default();
         let probes = [machine.cpu(), machine.driver(), machine.gpu()].into_iter().flatten();
-        gather(probes.filter(|probe| is_wanted(probe.name, &probe.source)).collect(), USUAL_TIME_LIMIT, observer)
+        gather(probes.filter(|probe| summary.wants(probe.name, &probe.source)).collect(), USUAL_TIME_LIMIT, observer)
     };
     let mut sections = known.unwrap_or_else(here);
-    sections.retain(|section| is_wanted(&section.name, &section.source));
-    sections.retain(|section| {
-        matches!(section.outcome, Outcome::Complete | Outcome::Cut) && !section.text.trim().is_empty()
-    });
+    summary.keep_wanted(&mut sections);
     sections
 }

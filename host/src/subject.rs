@@ -17,8 +17,6 @@ pub enum Subject {
     /// A run all of whose crashes the tracer saw.
     TracedRun,
     RunWithoutGpu,
-    /// Only whether the files in the same text will load.
-    Loading,
 }
 
 impl Subject {
@@ -31,7 +29,6 @@ impl Subject {
             Self::Since(uptime) => format!("a run from second {} after the boot", uptime.as_secs()),
             Self::TracedRun => "a run that was traced throughout".into(),
             Self::RunWithoutGpu => "a run that showed no use of a GPU".into(),
-            Self::Loading => "nothing but whether these files will load".into(),
         };
         format!("this report is about {words}\n")
     }

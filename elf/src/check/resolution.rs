@@ -11,6 +11,8 @@ pub struct Resolution {
     pub text: String,
     /// The faults of the files that are needed. Files that look optional are left out.
     pub faults: Vec<Fault>,
+    /// What the first files load, the failing ones first. It is empty for a wheel that is held to its tags.
+    pub tree: Vec<super::Dependency>,
     /// What was covered, and what was not.
     pub summary: Summary,
 }

@@ -160,7 +160,12 @@ fn resolve(system: &System, Opened { files, install, target, container }: Opened
     summary.closed.extend(files.closed.take().iter().map(|folder| format!("`{}`", folder.display())));
     let counted = verdicts.iter().filter(|verdict| verdict.counts);
     let faults = counted.flat_map(|verdict| verdict.outcome.faults.clone()).collect();
-    Ok(Resolution { text: render::text(&context, target, container, &verdicts), faults, summary })
+    Ok(Resolution {
+        text: render::text(&context, target, container, &verdicts),
+        faults,
+        tree: super::tree::tree(&verdicts),
+        summary,
+    })
 }
 
 fn install<'a>(files: &'a Files<'a>, target: &Path, on_damage: OnDamage) -> Result<Install<'a>> {

@@ -84,7 +84,12 @@ pub fn hold_to_tags(files: &Files, install: &Install, wheel: &Path) -> Result<Re
         unsure_symbols: ticked(audit.unsure),
         ..Summary::default()
     };
-    Ok(Resolution { text: lines.iter().map(|line| printable(line) + "\n").collect(), faults, summary })
+    Ok(Resolution {
+        text: lines.iter().map(|line| printable(line) + "\n").collect(),
+        faults,
+        tree: Vec::new(),
+        summary,
+    })
 }
 
 /// Whether a file's search path leads to a folder that is named after one of the packages, as `$ORIGIN/Qt6/lib` is after

@@ -6,7 +6,9 @@ use std::collections::BTreeMap;
 use std::io::{BufReader, Read};
 use std::path::{Path, PathBuf};
 
-use whyfail_core::bundle::quoted;
+use whyfail_core::Version;
+use whyfail_core::bundle::{Section, quoted};
+use whyfail_core::cure::normalised_name;
 use zip::ZipArchive;
 
 use super::Metadata;
@@ -26,6 +28,26 @@ pub struct PythonTarget {
     pub installed: BTreeMap<String, String>,
     /// Whether the wheels are all that pip will have there. Otherwise that is assumed only where one requires another.
     pub is_closed: bool,
+}
+
+impl PythonTarget {
+    /// From a bundle's list of Python's packages, and the Pythons among its libraries.
+    pub fn of_bundle(sections: &[Section]) -> Self {
+        let lines =
+            |name: &'static str| sections.iter().filter(move |it| it.name == name).flat_map(|it| it.text.lines());
+        let series = |text: &str| Some(Version::find(text)?.series().to_string()).filter(|it| it.starts_with("3."));
+        let usual = lines("python").filter_map(|line| series(line.strip_prefix("in ")?.rsplit_once("/python")?.1));
+        let others = lines("inventory").filter_map(|line| series(line.trim().strip_prefix("offers libpython")?));
+
+        let mut target = Self { series: usual.collect(), ..Self::default() };
+        if !target.series.is_empty() {
+            target.series.extend(others);
+            target.is_closed = true;
+        }
+        let packages = lines("python").filter_map(|line| line.split_once("=="));
+        target.installed = packages.map(|(name, version)| (normalised_name(name), version.to_owned())).collect();
+        target
+    }
 }
 
 /// One line for each package that has no wheel for the target's Python. If the wheels are a whole `folder`, also one for

@@ -3,9 +3,7 @@
 use std::path::PathBuf;
 
 use whyfail_core::Report;
-
-/// The name under which evidence quotes the resolution.
-pub(super) const RESOLUTION: &str = "resolution";
+use whyfail_elf::RESOLUTION;
 
 /// Paths by targets.
 #[derive(Clone, Debug)]

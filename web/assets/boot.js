@@ -1,14 +1,27 @@
-// Starts the WebAssembly module. The page runs this script, then runs it again as its worker.
+// Starts the WebAssembly module. The page runs this script, then runs it again in each worker.
 
-/** @returns {Promise<WebAssembly.Module>} */
-async function compileEmbeddedModule() {
-  const packed = atob(document.getElementById("module")?.textContent ?? "");
-  const bytes = new Uint8Array(packed.length);
-  for (let at = 0; at < packed.length; at += 1) {
-    bytes[at] = packed.charCodeAt(at);
+/**
+ * @param {string} base64
+ * @returns {Uint8Array<ArrayBuffer>}
+ */
+function bytesOf(base64) {
+  const text = atob(base64);
+  const bytes = new Uint8Array(text.length);
+  for (let at = 0; at < text.length; at += 1) {
+    bytes[at] = text.charCodeAt(at);
   }
-  const unpacked = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
-  return WebAssembly.compile(await new Response(unpacked).arrayBuffer());
+  return bytes;
+}
+
+/**
+ * The browser unpacks the small loader, and the loader unpacks the module.
+ * @param {string[]} embedded
+ * @returns {Promise<WebAssembly.Module>}
+ */
+async function compileEmbeddedModule([packedLoader, packedModule]) {
+  const unpacked = new Blob([bytesOf(packedLoader)]).stream().pipeThrough(new DecompressionStream("gzip"));
+  loader.initSync({ module: await new Response(unpacked).arrayBuffer() });
+  return WebAssembly.compile(loader.unpack(bytesOf(packedModule)));
 }
 
 /**
@@ -16,17 +29,38 @@ async function compileEmbeddedModule() {
  * @returns {Promise<void>}
  */
 async function startPage(ownSource) {
-  const worker = new Worker(URL.createObjectURL(new Blob([ownSource], { type: "text/javascript" })));
-  const module = await compileEmbeddedModule();
-  worker.postMessage(module);
+  const url = URL.createObjectURL(new Blob([ownSource], { type: "text/javascript" }));
+  /** @param {string[] | WebAssembly.Module} task */
+  const spawn = (task) => {
+    const worker = new Worker(url);
+    worker.postMessage(task);
+    return worker;
+  };
+  // Unpacking takes long enough to stall a page.
+  const unpacker = spawn(["loader", "module"].map((id) => document.getElementById(id)?.textContent ?? ""));
+  /** @type {WebAssembly.Module | string} */
+  const module = await new Promise((resolve) => {
+    unpacker.onmessage = (event) => resolve(event.data);
+    unpacker.onerror = (event) => resolve(event.message ?? "no worker");
+  });
+  unpacker.terminate();
+  if (typeof module === "string") {
+    throw new Error(module);
+  }
   await wasm_bindgen({ module_or_path: module });
-  wasm_bindgen.startPage(worker);
+  wasm_bindgen.startPage(() => spawn(module));
 }
 
-/** @param {MessageEvent<WebAssembly.Module>} event */
-function startWorker(event) {
-  wasm_bindgen.initSync({ module: event.data });
-  wasm_bindgen.startWorker();
+/** @param {MessageEvent<string[] | WebAssembly.Module>} event */
+function startWorker({ data }) {
+  if (Array.isArray(data)) {
+    compileEmbeddedModule(data)
+      .catch(String)
+      .then((outcome) => postMessage(outcome));
+  } else {
+    wasm_bindgen.initSync({ module: data });
+    wasm_bindgen.startWorker();
+  }
 }
 
 /** @param {unknown} error */

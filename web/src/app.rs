@@ -1,15 +1,16 @@
 //! The root component, which joins the page's state, its events and its views.
 
 use gloo::events::EventListener;
-use web_sys::Worker;
+use js_sys::Function;
 use yew::prelude::*;
 
+use crate::link::Link;
 use crate::state::{Action, PageState};
 use crate::{browser, events, view};
 
 #[derive(Properties, PartialEq)]
 pub struct AppProps {
-    pub worker: Worker,
+    pub spawn_worker: Function,
 }
 
 pub struct App {
@@ -23,11 +24,12 @@ impl Component for App {
 
     fn create(context: &Context<Self>) -> Self {
         let act = context.link().callback(|action| action);
-        Self { _listeners: events::listen(&context.props().worker, &act), state: PageState::new(act) }
+        let link = Link::new(context.props().spawn_worker.clone(), act.reform(Action::Heard));
+        Self { _listeners: events::listen(&act), state: PageState::new(link, act) }
     }
 
-    fn update(&mut self, context: &Context<Self>, action: Action) -> bool {
-        self.state.update(&context.props().worker, action)
+    fn update(&mut self, _: &Context<Self>, action: Action) -> bool {
+        self.state.update(action)
     }
 
     fn view(&self, _: &Context<Self>) -> Html {

@@ -25,6 +25,13 @@ pub fn hash() -> String {
     window().location().hash().unwrap_or_default()
 }
 
+/// Leaves the catalogue, if it is open.
+pub fn open_diagnosis() {
+    if !hash().is_empty() {
+        drop(window().location().set_hash(""));
+    }
+}
+
 pub fn set_page_attributes(lang: Lang, is_dark: bool) {
     for (name, value) in [("lang", lang.pick("en", "zh-Hans")), ("data-theme", if is_dark { "dark" } else { "light" })]
     {

@@ -3,6 +3,9 @@
 mod app;
 mod browser;
 mod events;
+mod gather;
+mod inputs;
+mod link;
 mod protocol;
 mod state;
 mod view;
@@ -16,8 +19,8 @@ use whyfail_core::Catalogue;
 static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(whyfail_rules::catalogue);
 
 #[wasm_bindgen(js_name = startPage)]
-pub fn start_page(worker: web_sys::Worker) {
-    yew::Renderer::<app::App>::with_props(app::AppProps { worker }).render();
+pub fn start_page(spawn_worker: js_sys::Function) {
+    yew::Renderer::<app::App>::with_props(app::AppProps { spawn_worker }).render();
 }
 
 #[wasm_bindgen(js_name = startWorker)]

@@ -4,31 +4,21 @@ use std::rc::Rc;
 
 use gloo::timers::callback::Timeout;
 use gloo::utils::window;
-use web_sys::{Blob, File, Worker};
-use whyfail_core::{Lang, Report};
+use whyfail_core::Lang;
+use whyfail_core::report::Evidence;
 use yew::prelude::*;
 
 use crate::browser;
-use crate::protocol::{self, Excerpt, InputId, ReadError, Request, Response, Shareable};
+use crate::gather::Item;
+use crate::inputs::{Input, Inputs, Reading};
+use crate::link::Link;
+use crate::protocol::{Answer, Choices, Excerpt, InputId, Question, Request, Response, Role};
 
 /// A pause in typing this long starts the analysis.
 const TYPING_PAUSE_MS: u32 = 120;
 
-/// The source name of the paste box's text.
-pub const PASTE: &str = "paste";
-
-#[derive(Clone, PartialEq)]
-pub struct Input {
-    pub id: InputId,
-    pub name: AttrValue,
-    pub state: Reading,
-}
-
-#[derive(Clone, PartialEq)]
-pub enum Reading {
-    Underway(f64),
-    Done { lines: u64, problem: Option<ReadError> },
-}
+/// More text than this would make the paste box crawl, and becomes an input of its own.
+pub const BOX_BYTES: usize = 200_000;
 
 /// A line that the log viewer should show. A new `turn` moves it there again.
 #[derive(Clone, Default, PartialEq)]
@@ -38,22 +28,36 @@ pub struct Focus {
     pub turn: u32,
     /// Whether the visitor asked for it, so that the page may scroll to the viewer.
     pub is_asked: bool,
+    /// The text that the visitor looked for, and whether it was found.
+    pub sought: Option<(String, bool)>,
+}
+
+/// The catalogue's search, which outlives a look at one cause.
+#[derive(Clone, Default, PartialEq)]
+pub struct Search {
+    pub query: String,
+    /// Best first. None until a query is answered.
+    pub ids: Option<Rc<Vec<String>>>,
+    /// The cause that was last opened.
+    pub opened: String,
 }
 
 pub enum Action {
     Typed(String),
     TypingPaused,
-    /// Replaces everything with this text.
+    /// Replaces everything with this example, or with nothing.
     StartOver(&'static str),
-    AddFiles(Vec<File>),
+    Add(Vec<Item>),
     AddOutput(String),
-    /// A paste too large for the box.
-    AddPaste(String),
+    /// Text that no box has taken.
+    Pasted(String),
     Remove(InputId),
     Show {
         source: String,
         line: u64,
     },
+    Choose(Choices),
+    Search(String),
     Send(Request),
     Heard(Response),
     SetLang(Lang),
@@ -69,31 +73,44 @@ pub struct Ui {
     pub act: Callback<Action>,
 }
 
-#[derive(Default)]
 pub struct PageState {
     pub lang: Lang,
     pub is_dark: bool,
     pub is_dragging: bool,
     pub paste: AttrValue,
-    pub inputs: Vec<Input>,
-    pub report: Option<Rc<Report>>,
-    pub shareable: Rc<Shareable>,
-    /// The inputs that the report speaks of.
-    pub reported: Vec<InputId>,
+    /// Whether the paste box holds an example, which gives way to the visitor's own input.
+    pub is_example: bool,
+    pub inputs: Inputs,
+    pub choices: Choices,
+    pub answer: Option<Rc<Answer>>,
     pub excerpt: Rc<Excerpt>,
     pub focus: Focus,
+    pub search: Search,
     pub crash: Option<String>,
-    /// The inputs and language of the report that was last asked for.
-    asked: (Vec<InputId>, Lang),
-    last_id: InputId,
+    asked: Question,
     typing: Option<Timeout>,
     act: Callback<Action>,
 }
 
 impl PageState {
-    pub fn new(act: Callback<Action>) -> Self {
-        let is_dark = browser::dark_preference().is_some_and(|preference| preference.matches());
-        Self { lang: browser::language(), is_dark, act, ..Self::default() }
+    pub fn new(link: Link, act: Callback<Action>) -> Self {
+        Self {
+            lang: browser::language(),
+            is_dark: browser::dark_preference().is_some_and(|preference| preference.matches()),
+            is_dragging: false,
+            paste: AttrValue::default(),
+            is_example: false,
+            inputs: Inputs::new(link),
+            choices: Choices::default(),
+            answer: None,
+            excerpt: Rc::default(),
+            focus: Focus::default(),
+            search: Search::default(),
+            crash: None,
+            asked: Question::default(),
+            typing: None,
+            act,
+        }
     }
 
     pub fn ui(&self) -> Ui {
@@ -101,118 +118,144 @@ impl PageState {
     }
 
     /// Returns whether the page must be drawn again.
-    pub fn update(&mut self, worker: &Worker, action: Action) -> bool {
+    pub fn update(&mut self, action: Action) -> bool {
         match action {
             Action::Typed(text) => {
                 let act = self.act.clone();
-                self.paste = text.into();
+                (self.paste, self.is_example) = (text.into(), false);
                 self.typing = Some(Timeout::new(TYPING_PAUSE_MS, move || act.emit(Action::TypingPaused)));
             }
-            Action::TypingPaused => self.read_paste(worker),
+            Action::TypingPaused => self.set_paste(self.paste.clone()),
             Action::StartOver(text) => {
-                self.remove(worker, |_| true);
-                self.paste = text.into();
-                self.read_paste(worker);
+                self.remove(|input| text.is_empty() || input.role() != Role::Rules);
+                (self.choices.target, self.is_example) = (None, !text.is_empty());
+                self.set_paste(text.into());
             }
-            Action::AddFiles(files) => {
-                files.iter().for_each(|file| self.add(worker, &self.unused_name(&file.name()), file))
+            Action::Add(items) => items.into_iter().for_each(|item| self.add(item)),
+            Action::AddOutput(text) => self.add(Item::text(self.lang.pick("output", "输出"), &text)),
+            Action::Pasted(text) if text.len() <= BOX_BYTES && (self.is_example || self.paste.trim().is_empty()) => {
+                self.is_example = false;
+                self.set_paste(text.into());
+                browser::open_diagnosis();
             }
-            Action::AddOutput(text) => self.add(worker, &self.unused_name("output"), &browser::blob(&text)),
-            Action::AddPaste(text) => self.add(worker, &self.unused_name("clipboard"), &browser::blob(&text)),
-            Action::Remove(id) => self.remove(worker, |input| input.id == id),
-            Action::Show { source, line } => {
-                self.focus = Focus { source, line, turn: self.focus.turn + 1, is_asked: true }
+            Action::Pasted(text) => self.add(Item::text(self.lang.pick("clipboard", "剪贴板"), &text)),
+            Action::Remove(id) => self.remove(|input| input.id == id),
+            Action::Show { source, .. } if !self.answer.as_ref().is_some_and(|answer| answer.has_text(&source)) => {}
+            Action::Show { source, line } => self.show(source, line, true),
+            Action::Choose(choices) => self.choices = choices,
+            Action::Search(query) => {
+                if query.trim().is_empty() {
+                    self.search.ids = None;
+                } else {
+                    self.inputs.link.send(&Request::Search(query.clone()), &[]);
+                }
+                self.search.query = query;
             }
             Action::Send(request) => {
-                send(worker, &request, None);
+                self.inputs.link.send(&request, &[]);
                 return false;
             }
             Action::Heard(response) => self.hear(response),
-            Action::SetLang(lang) => self.lang = lang,
+            Action::SetLang(lang) => {
+                self.lang = lang;
+                self.set_paste(self.paste.clone());
+            }
             Action::SetDark(is_dark) => self.is_dark = is_dark,
             Action::Dragging(is_dragging) => {
                 return std::mem::replace(&mut self.is_dragging, is_dragging) != is_dragging;
             }
-            Action::Navigated => window().scroll_to_with_x_and_y(0.0, 0.0),
+            Action::Navigated => {
+                match browser::hash().strip_prefix("#cause/") {
+                    Some(id) => id.clone_into(&mut self.search.opened),
+                    None if browser::hash() == "#catalogue" => return true,
+                    None => self.search.opened.clear(),
+                }
+                window().scroll_to_with_x_and_y(0.0, 0.0);
+            }
         }
-        self.ask_for_report(worker);
+        self.ask_for_report();
         true
     }
 
-    fn read_paste(&mut self, worker: &Worker) {
-        self.remove(worker, |input| input.name == PASTE);
-        if !self.paste.trim().is_empty() {
-            self.add(worker, PASTE, &browser::blob(&self.paste));
-            self.inputs.rotate_right(1);
+    fn set_paste(&mut self, text: AttrValue) {
+        self.inputs.set_paste(self.lang.pick("paste", "粘贴内容"), &text);
+        self.paste = text;
+    }
+
+    fn add(&mut self, item: Item) {
+        if item.role != Role::Rules && std::mem::take(&mut self.is_example) {
+            self.set_paste(AttrValue::default());
+        }
+        self.choices.target = None;
+        self.inputs.add(item);
+        browser::open_diagnosis();
+    }
+
+    fn remove(&mut self, is_unwanted: impl Fn(&Input) -> bool) {
+        self.choices.target = None;
+        self.inputs.remove(is_unwanted);
+        if self.crash.take().is_some() {
+            self.inputs.read_anew();
         }
     }
 
-    /// Evidence names its source, so no two may share a name.
-    fn unused_name(&self, wanted: &str) -> String {
-        let numbered = (2..).map(|number| format!("{wanted} ({number})"));
-        let is_free = |name: &String| name != PASTE && self.inputs.iter().all(|input| input.name != *name);
-        [wanted.to_owned()].into_iter().chain(numbered).find(is_free).unwrap_or_default()
-    }
-
-    fn add(&mut self, worker: &Worker, name: &str, blob: &Blob) {
-        self.last_id += 1;
-        send(worker, &Request::Read { id: self.last_id, name: name.to_owned() }, Some(blob));
-        self.inputs.push(Input { id: self.last_id, name: name.to_owned().into(), state: Reading::Underway(0.0) });
-    }
-
-    fn remove(&mut self, worker: &Worker, is_unwanted: impl Fn(&Input) -> bool) {
-        for input in self.inputs.extract_if(.., |input| is_unwanted(input)) {
-            send(worker, &Request::Forget { id: input.id }, None);
-        }
+    fn show(&mut self, source: String, line: u64, is_asked: bool) {
+        self.focus = Focus { source, line, turn: self.focus.turn + 1, is_asked, sought: None };
     }
 
     fn hear(&mut self, response: Response) {
-        let mut set_state =
-            |id, state| self.inputs.iter_mut().find(|input| input.id == id).map(|input| input.state = state);
         match response {
-            Response::Progress { id, fraction } => drop(set_state(id, Reading::Underway(fraction))),
-            Response::Read { id, lines, problem } => drop(set_state(id, Reading::Done { lines, problem })),
-            Response::Report { inputs, report, shareable } if inputs == self.asked.0 => {
-                // The same report in another language leaves the viewer where it is.
-                if inputs != self.reported {
-                    let first = report.findings.first().map(|finding| &finding.evidence[0]);
-                    let first = first.or_else(|| report.ending.as_ref()?.evidence.first());
-                    let (source, line) =
-                        first.map_or((String::new(), 1), |evidence| (evidence.source.clone(), evidence.line));
-                    self.focus = Focus { source, line, turn: self.focus.turn + 1, is_asked: false };
+            Response::Progress { id, fraction } => self.inputs.set_state(id, Reading::Underway(fraction)),
+            Response::Read { id, outcome } => self.inputs.set_state(id, Reading::Done(outcome)),
+            Response::Report(answer) if answer.question == self.asked => {
+                let subject =
+                    |answer: &Answer| (answer.question.inputs.clone(), answer.question.choices.target.clone());
+                // The same report in other words leaves the viewer where it is.
+                if self.answer.as_deref().map(subject) != Some(subject(&answer)) {
+                    let is_shown = |evidence: &&Evidence| answer.has_text(&evidence.source);
+                    let first = answer.report.as_ref().and_then(|report| {
+                        let first = report.findings.first().and_then(|finding| finding.evidence.iter().find(is_shown));
+                        first.or_else(|| report.ending.as_ref()?.evidence.iter().find(is_shown))
+                    });
+                    let (source, line) = first.map_or((String::new(), 1), |it| (it.source.clone(), it.line));
+                    self.show(source, line, false);
                 }
-                self.reported = inputs;
-                self.shareable = shareable.into();
-                self.report = Some(report.into());
+                self.answer = Some(answer.into());
             }
-            Response::Report { .. } => {}
             Response::Lines(excerpt) => self.excerpt = excerpt.into(),
+            Response::Found { source, text, line } => {
+                line.into_iter().for_each(|line| self.show(source.clone(), line, true));
+                self.focus.sought = Some((text, line.is_some()));
+            }
+            Response::Causes { query, ids } if query == self.search.query => self.search.ids = Some(ids.into()),
             Response::Crashed(message) => drop(self.crash.get_or_insert(message)),
+            Response::Report(_) | Response::Causes { .. } => {}
         }
     }
 
     /// A verdict on part of the evidence could mislead, so it waits until every input is read.
-    fn ask_for_report(&mut self, worker: &Worker) {
-        if self.is_busy() {
+    fn ask_for_report(&mut self) {
+        if self.inputs.is_busy() {
             return;
         }
-        let has_text = |input: &&Input| {
-            matches!(input.state, Reading::Done { lines: 1.., .. } | Reading::Done { problem: None, .. })
+        let is_usable = |input: &&Input| {
+            input.role() != Role::Rules
+                && matches!(&input.state, Reading::Done(outcome) if outcome.files > 0 || outcome.has_binaries)
         };
-        let wanted = (self.inputs.iter().filter(has_text).map(|input| input.id).collect::<Vec<_>>(), self.lang);
-        if wanted.0.is_empty() {
-            (self.report, self.reported) = (None, Vec::new());
+        let inputs = self.inputs.list.iter().filter(is_usable).map(|input| input.id).collect();
+        let wanted = Question { inputs, lang: self.lang, choices: self.choices.clone() };
+        if wanted.inputs.is_empty() {
+            self.answer = None;
         } else if wanted != self.asked {
-            send(worker, &Request::Report { inputs: wanted.0.clone(), lang: wanted.1 }, None);
+            self.inputs.link.send(&Request::Report(wanted.clone()), &[]);
         }
         self.asked = wanted;
     }
 
-    pub fn is_busy(&self) -> bool {
-        self.inputs.iter().any(|input| matches!(input.state, Reading::Underway(_)))
+    /// Whether the answer on the screen is not yet the one to the inputs and choices.
+    pub fn is_waiting(&self) -> bool {
+        let is_answered =
+            self.asked.inputs.is_empty() || self.answer.as_ref().is_some_and(|it| it.question == self.asked);
+        self.crash.is_none() && (self.inputs.is_busy() || !is_answered)
     }
-}
-
-fn send(worker: &Worker, request: &Request, blob: Option<&Blob>) {
-    worker.post_message(&protocol::pack(request, blob)).expect("strings and blobs can be posted");
 }

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { pathToFileURL } from "node:url";
 import axe from "axe-core";
 import { paste } from "./browser.js";
-import { example, file, findings, pressPaste, text, visit, whyfail } from "./visit.js";
+import { choose, example, file, findings, pressPaste, text, visit, whyfail } from "./visit.js";
 
 /**
  * Waits for a copy, then empties the page and pastes what was copied.
@@ -32,6 +32,7 @@ visit("each example gives its cause and its picture", async (page) => {
     ["NVLink", "fabric.access-link-failure", ".gpus .degraded", /GPU 2.*4 of 6/],
     ["NVLink", "fabric.access-link-failure", ".timeline", /09:31:06.*09:41:07/],
     ["NVLink", "fabric.access-link-failure", ".chain li", /ALLREDUCE/],
+    ["NVSwitch", "fabric.trunk-link-failure", ".chain", /error 802/],
     ["cuDNN", "cudnn.version-skew", ".row mark", /libcudnn/],
   ])) {
     await page.locator(`.examples ::-p-text(${label})`).click();
@@ -105,7 +106,9 @@ visit("the Markdown copy is redacted, and the page shows what was replaced", asy
   await paste(page, log.join("\n"));
   await page.locator("button::-p-text(Copy as Markdown)").click();
   const listed = await text(page, ".replaced ul");
+  const preview = await page.$eval(".replaced textarea", (box) => box.value);
   const copied = await takeClipboard(page);
+  assert.equal(copied, preview);
   assert.match(copied, /refused by/);
   for (const detail of ["wang_li", "10.20.30.40", "first_last@example.org", "tower12"]) {
     assert.ok(listed.includes(`${detail} → `), `${detail} in ${listed}`);
@@ -119,7 +122,8 @@ visit("with no finding, the next steps need no whyfail command", async (page) =>
   assert.match(await text(page, ".nothing h2"), /No known cause/);
   const commands = await page.$$eval(".command code", (codes) => codes.map((code) => code.textContent));
   assert.ok(commands.includes("sudo dmesg -T"));
-  assert.doesNotMatch(commands.join("\n"), /whyfail/);
+  assert.ok(commands.includes("sh whyfail-collect.sh > machine.txt"));
+  assert.doesNotMatch(commands.join("\n"), /whyfail( |$)|^COMMAND$/m);
 });
 
 visit("with no finding, the page leads with how the run ended, as text", async (page) => {
@@ -167,11 +171,68 @@ visit("the catalogue can be searched, and each cause has a link", async (page) =
   assert.deepEqual(await findings(page), ["loader.glibc-too-old"]);
 });
 
+visit("a search puts the cause of a message first, and outlives a look at a cause", async (page) => {
+  await page.click("nav a[href='#catalogue']");
+  await page.waitForSelector(".areas");
+  for (const [query, id] of [
+    ["cannot open shared object file", "loader.library-not-found"],
+    ['"fallen off the bus"', "gpu.fell-off-bus"],
+    ["illegal memory access", "cuda.kernel-fault"],
+    ["libGL.so.1", "loader.library-not-found"],
+    ["显存不足", "memory.gpu-oom"],
+  ]) {
+    await paste(page, query, "input[type=search]");
+    await page.waitForSelector(`.ranked li:first-child a[href='#cause/${id}']`);
+  }
+  await page.click(".ranked a");
+  await page.waitForSelector(".cause");
+  assert.match(await page.title(), /memory.* · whyfail$/);
+  await page.goBack();
+  await page.waitForSelector(".ranked a[href='#cause/memory.gpu-oom']:focus");
+  assert.equal(await page.$eval("input[type=search]", (box) => box.value), "显存不足");
+});
+
+visit("the commands follow the setting that the visitor chooses", async (page) => {
+  await paste(page, "ImportError: libGL.so.1: cannot open shared object file: No such file or directory");
+  await page.locator(".setting summary").click();
+  await choose(page, "installer", "dnf");
+  await page.waitForSelector(".command ::-p-text(sudo dnf install)");
+  await choose(page, "privilege", "root");
+  await page.waitForFunction(() =>
+    [...document.querySelectorAll(".command code")].some((code) => code.textContent.startsWith("dnf install")),
+  );
+});
+
+visit("the grid of hosts marks the culprit", async (page) => {
+  const [timeout, , , , xid] = example("nvlink").split("\n");
+  await paste(page, [xid, ...[11, 13, 14].map((n) => timeout.replace("gpu12", `gpu${n}`))].join("\n"));
+  assert.equal(await text(page, ".hosts ul"), "gpu11✕ gpu12gpu13gpu14");
+});
+
+visit("of two hosts' NVLinks, those of the failing one are drawn and named", async (page) => {
+  const failing = example("nvlink").slice(example("nvlink").indexOf("root@gpu12:~# nvidia-smi"));
+  await paste(page, failing.replace("gpu12", "gpu11").replaceAll("<inactive>", "25.781 GB/s") + failing);
+  assert.match(await text(page, "figure:has(.gpus)"), /gpu12.*GPU 2.*4 of 6/);
+});
+
+visit("a deadlock is drawn as a cycle of waits", async (page) => {
+  const dump = [
+    "watched process 812 (bank), a child of process 700, with 2 threads, as asked",
+    "thread 813 of process 812 (bank) waits for a mutex (savings), held by thread 814",
+    "thread 814 of process 812 (bank) waits for a mutex (checking), held by thread 813",
+  ];
+  await paste(page, `${dump.join("\n")}\n`);
+  assert.match(
+    await text(page, ".waits.cycle"),
+    /813 bank waits for a mutex savings.*814 bank waits for a mutex checking/,
+  );
+});
+
 visit("axe finds nothing serious, and nothing overflows, in any view, theme or width", async (page) => {
   await page.evaluate(axe.source);
   /** @param {string} view */
   const check = async (view) => {
-    for (const width of [1360, 360]) {
+    for (const width of [1360, 320]) {
       await page.setViewport({ width, height: 800 });
       for (const _theme of ["light", "dark"]) {
         const { violations } = await page.evaluate(() => axe.run());
@@ -187,10 +248,18 @@ visit("axe finds nothing serious, and nothing overflows, in any view, theme or w
   };
   await check("first screen");
   const harmless = "nvidia: module verification failed: signature and/or required key missing - tainting kernel\n";
-  await paste(page, harmless + example("glibc") + example("avx2") + example("nvlink"));
+  await paste(
+    page,
+    harmless +
+      `./a: symbol lookup error: ./a: undefined symbol: ${"x".repeat(200)}\n` +
+      example("glibc") +
+      example("avx2") +
+      example("nvlink"),
+  );
   await page.waitForSelector(".row mark");
   await page.click(".notices summary");
-  await page.click(".exports .copy");
+  await page.click("#preview");
+  await page.click(".setting summary");
   await check("findings");
   await page.click("nav a[href='#catalogue']");
   await page.waitForSelector(".areas");

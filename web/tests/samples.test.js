@@ -34,7 +34,7 @@ async function diagnose(text) {
   });
   HTMLAnchorElement.prototype.click = () => {};
   document.getElementById("save")?.click();
-  document.querySelector(".exports .copy")?.dispatchEvent(new MouseEvent("click", { bubbles: true }));
+  document.getElementById("preview")?.click();
   await until(() => document.querySelector(".replaced"));
   const replaced = [...document.querySelectorAll(".replaced code:first-child")].map((code) => code.textContent);
   return { shown, saved: await saved, replaced };

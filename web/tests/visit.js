@@ -1,10 +1,10 @@
 // What the page's tests share. `WHYFAIL` names the command that the page is compared with.
 
 import assert from "node:assert/strict";
-import { execFile } from "node:child_process";
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { execFile, execFileSync } from "node:child_process";
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { after, test } from "node:test";
 import { launch, open, PAGE } from "./browser.js";
 import { inRepository } from "./repository.js";
@@ -84,6 +84,7 @@ export function example(name) {
  * @returns {string}
  */
 export function file(name, content) {
+  mkdirSync(dirname(join(folder, name)), { recursive: true });
   writeFileSync(join(folder, name), content);
   return join(folder, name);
 }
@@ -104,6 +105,41 @@ export async function text(page, selector) {
  */
 export function findings(page) {
   return page.$$eval("[data-finding]", (cards) => cards.map((card) => card.getAttribute("data-finding")));
+}
+
+/**
+ * Picks a folder that `file` has filled.
+ * @param {Page} page
+ * @param {string} name
+ * @param {string} [within] Selects the picker's part of the page.
+ * @returns {Promise<void>}
+ */
+export async function pickFolder(page, name, within = ".paste-tools") {
+  const picker = await page.waitForSelector(`${within} input[webkitdirectory]`);
+  await picker?.uploadFile(join(folder, name));
+}
+
+/**
+ * Runs a script in the folder that `file` writes to, and gives the path of a file that it made.
+ * @param {string} script
+ * @param {string} name
+ * @returns {string}
+ */
+export function made(script, name) {
+  execFileSync("bash", ["-ec", script], { cwd: folder });
+  return join(folder, name);
+}
+
+/**
+ * Chooses the option that holds this text.
+ * @param {Page} page
+ * @param {string} name
+ * @param {string} wanted
+ * @returns {Promise<void>}
+ */
+export async function choose(page, name, wanted) {
+  const option = await page.waitForSelector(`select[name=${name}] option::-p-text(${wanted})`);
+  await page.select(`select[name=${name}]`, (await option?.evaluate((it) => it.getAttribute("value"))) ?? "");
 }
 
 /**

@@ -21,6 +21,7 @@ const ROOMS: &[(&str, &[&str])] = &[
     ("unpack", &["core"]),
     ("cli", LIBRARIES),
     ("web", LIBRARIES),
+    ("web/loader", &[]),
     ("bot", LIBRARIES),
     ("fuzz", LIBRARIES),
     ("tests/needs", &[]),

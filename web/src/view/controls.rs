@@ -1,13 +1,14 @@
-//! Controls with a state of their own.
+//! Controls that several views share.
 
 use gloo::timers::callback::Timeout;
 use wasm_bindgen_futures::spawn_local;
-use web_sys::HtmlTextAreaElement;
+use web_sys::{HtmlInputElement, HtmlSelectElement, HtmlTextAreaElement};
 use whyfail_core::Lang;
 use yew::prelude::*;
 
-use crate::browser;
+use crate::protocol::Role;
 use crate::state::{Action, Ui};
+use crate::{browser, events, gather};
 
 const FEEDBACK_MS: u32 = 1500;
 
@@ -16,8 +17,9 @@ pub struct CopyProps {
     pub text: AttrValue,
     pub label: AttrValue,
     pub lang: Lang,
+    /// Hears whether it worked.
     #[prop_or_default]
-    pub on_copy: Callback<()>,
+    pub on_copy: Callback<bool>,
 }
 
 #[component]
@@ -30,10 +32,11 @@ pub fn CopyButton(CopyProps { text, label, lang, on_copy }: &CopyProps) -> Html 
     };
     let (text, on_copy) = (text.clone(), on_copy.clone());
     let copy = move |_| {
-        let (text, outcome) = (text.clone(), outcome.clone());
-        on_copy.emit(());
+        let (text, outcome, on_copy) = (text.clone(), outcome.clone(), on_copy.clone());
         spawn_local(async move {
-            outcome.set(Some(browser::copy(&text).await));
+            let is_copied = browser::copy(&text).await;
+            outcome.set(Some(is_copied));
+            on_copy.emit(is_copied);
             Timeout::new(FEEDBACK_MS, move || outcome.set(None)).forget();
         });
     };
@@ -69,5 +72,56 @@ pub fn AddOutput(AddOutputProps { ui }: &AddOutputProps) -> Html {
                 oninput={on_input} />
             <button onclick={on_click}>{ ui.lang.pick("Add", "添加") }</button>
         </div>
+    }
+}
+
+pub fn picker(role: Role, label: &str, ui: &Ui) -> Html {
+    let act = ui.act.clone();
+    let pick = move |event: Event| {
+        let picker: HtmlInputElement = event.target_unchecked_into();
+        events::add(gather::picked(browser::files(picker.files()), role), &act);
+        // Lets the same file be chosen again.
+        picker.set_value("");
+    };
+    html! {
+        <label class={classes!("button", (role == Role::Folder).then_some("quiet"))}>
+            <input class="unseen" type="file" multiple=true webkitdirectory={role != Role::File} onchange={pick} />
+            { label }
+        </label>
+    }
+}
+
+/// Each option is a value and its text. The first is shown if none has the value `now`.
+pub fn select(
+    name: &'static str,
+    label: &str,
+    now: &str,
+    options: Vec<(String, String)>,
+    choose: Callback<String>,
+) -> Html {
+    let index = options.iter().position(|(value, _)| value == now).unwrap_or(0);
+    html! { <Select {name} label={label.to_owned()} {index} {options} {choose} /> }
+}
+
+#[derive(Properties, PartialEq)]
+struct SelectProps {
+    name: &'static str,
+    label: AttrValue,
+    index: usize,
+    options: Vec<(String, String)>,
+    choose: Callback<String>,
+}
+
+#[component]
+fn Select(SelectProps { name, label, index, options, choose }: &SelectProps) -> Html {
+    let node = use_node_ref();
+    let (list, index) = (node.clone(), *index as i32);
+    // Once a visitor has chosen, a browser no longer follows the attribute `selected`.
+    use_effect(move || list.cast::<HtmlSelectElement>().into_iter().for_each(|list| list.set_selected_index(index)));
+    let on_change = choose.reform(|event: Event| event.target_unchecked_into::<HtmlSelectElement>().value());
+    html! {
+        <select ref={node} name={*name} aria-label={label} autocomplete="off" onchange={on_change}>
+            { for options.iter().map(|(value, text)| html! { <option value={value.clone()}>{ text }</option> }) }
+        </select>
     }
 }

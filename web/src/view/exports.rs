@@ -26,36 +26,46 @@ pub fn Exports(ExportsProps { report, shareable, lang }: &ExportsProps) -> Html 
         1 => lang.pick("1 finding", "1 项发现").to_owned(),
         count => lang.pick(format!("{count} findings"), format!("{count} 项发现")),
     };
-    let copied = use_state(|| None::<Rc<Shareable>>);
-    let is_copied = copied.as_ref() == Some(shareable);
+    let (is_open, failed) = (use_state(|| false), use_state(|| None::<Rc<Shareable>>));
     let on_copy = {
-        let shareable = shareable.clone();
-        move |()| copied.set(Some(shareable.clone()))
+        let (is_open, failed, shareable) = (is_open.clone(), failed.clone(), shareable.clone());
+        move |is_copied: bool| {
+            is_open.set(true);
+            failed.set((!is_copied).then(|| shareable.clone()));
+        }
+    };
+    let toggle = {
+        let is_open = is_open.clone();
+        move |_| is_open.set(!*is_open)
     };
     html! {
         <div class="exports">
             <span class="minor">{ count }</span>
+            <button id="preview" class="quiet" aria-expanded={is_open.to_string()} onclick={toggle}>{ lang.pick("Preview", "预览") }</button>
             <CopyButton text={shareable.markdown.clone()} label={lang.pick("Copy as Markdown", "复制为 Markdown")} {lang} {on_copy} />
             <button id="save" onclick={save}>{ lang.pick("Save as JSON", "保存为 JSON") }</button>
-            if is_copied {
-                { replacements(&shareable.replaced, lang) }
+            if *is_open {
+                { preview(shareable, failed.as_ref() == Some(shareable), lang) }
             }
         </div>
     }
 }
 
-fn replacements(replaced: &[Replacement], lang: Lang) -> Html {
-    let headline = match replaced {
-        [] => lang.pick("No personal detail was recognised in the copy.", "复制的内容中没有识别出个人信息。"),
-        _ => lang.pick("These details were replaced in the copy.", "复制的内容中，以下信息已被替换。"),
+fn preview(Shareable { markdown, replaced }: &Shareable, has_failed: bool, lang: Lang) -> Html {
+    let headline = match replaced[..] {
+        _ if has_failed => lang
+            .pick("The browser refused to copy. Select this text instead.", "浏览器拒绝了复制，请手动选取下面的文本。"),
+        [] => lang.pick("No personal detail was recognised in this text.", "下面的文本中没有识别出个人信息。"),
+        _ => lang.pick("These details are replaced in this text.", "下面的文本中，以下信息已被替换。"),
     };
     let row = |replacement: &Replacement| {
         html! { <li><code>{ &replacement.original }</code>{ " → " }<code>{ &replacement.pseudonym }</code></li> }
     };
     html! {
-        <div class="card replaced" role="status">
-            <p><strong>{ headline }</strong>{ lang.pick(" Read it before you post it.", "发布前请再读一遍。") }</p>
+        <div class="card replaced">
+            <p role="status"><strong>{ headline }</strong>{ lang.pick(" Read it before you post it.", "发布前请再读一遍。") }</p>
             <ul>{ for replaced.iter().map(row) }</ul>
+            <textarea readonly=true rows="10" spellcheck="false" aria-label="Markdown" value={markdown.clone()} />
         </div>
     }
 }

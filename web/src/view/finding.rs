@@ -1,10 +1,11 @@
 //! One finding: the verdict, then what to do, then why.
 
-use whyfail_core::report::{Certainty, Evidence, Finding, Fix, Heading, State, Step};
+use whyfail_core::report::{Certainty, Evidence, Finding, Fix, Heading, State};
 use yew::prelude::*;
 
-use super::controls::{AddOutput, CopyButton};
+use super::steps::{self, command, next_steps};
 use super::{pictures, prose, sentence, show};
+use crate::CATALOGUE;
 use crate::state::Ui;
 
 /// Characters of a quoted line that are shown before its marked part.
@@ -22,14 +23,15 @@ pub fn finding(finding: &Finding, first_failure: Option<String>, ui: &Ui) -> Htm
         <article class={classes!("card", "finding", tone)} key={finding.id.clone()} data-finding={finding.id.clone()}>
             <ul class="tags">
                 { for tags.map(|tag| html! { <li>{ tag }</li> }) }
-                <li class="id"><a href={format!("#cause/{}", finding.id)}>{ &finding.id }</a></li>
+                <li class="id"><a href={CATALOGUE.entry(&finding.id, lang).map(|entry| format!("#cause/{}", entry.id))}>{ &finding.id }</a></li>
             </ul>
             <h2>{ sentence(&finding.title) }</h2>
             <p>{ prose(&finding.explanation) }</p>
             { first_failure.map(|first| html! { <p><b>{ lang.pick("First: ", "最早：") }</b>{ first }</p> }) }
             { finding.picture.as_ref().map(|picture| pictures::picture(picture, lang)) }
+            { pictures::hosts(finding, ui) }
             { fixes(&finding.fixes, ui) }
-            { next_steps(&finding.next, ui) }
+            { next_steps(&finding.next, false, ui) }
             <h3>{ Heading::Evidence.word(lang) }</h3>
             { quotes(&finding.evidence, ui) }
             { pictures::chain(finding, ui) }
@@ -44,7 +46,7 @@ pub fn notice(notice: &Finding, ui: &Ui) -> Html {
             <p>{ prose(&notice.explanation) }</p>
             { quotes(&notice.evidence[..1], ui) }
             { fixes(&notice.fixes, ui) }
-            <ul class="steps">{ for notice.next.iter().map(|next| step(next, ui)) }</ul>
+            { steps::list(&notice.next, false, ui) }
         </article>
     }
 }
@@ -67,39 +69,6 @@ fn fixes(fixes: &[Fix], ui: &Ui) -> Html {
         if !fixes.is_empty() {
             <h3>{ Heading::Fix.word(ui.lang) }</h3>
             <ol class="steps">{ for fixes.iter().map(fix) }</ol>
-        }
-    }
-}
-
-pub fn next_steps(steps: &[Step], ui: &Ui) -> Html {
-    html! {
-        if !steps.is_empty() {
-            <h3>{ ui.lang.pick("Run this next", "下一步运行") }</h3>
-            <ul class="steps">{ for steps.iter().map(|next| step(next, ui)) }</ul>
-            <AddOutput ui={ui.clone()} />
-        }
-    }
-}
-
-fn step(step: &Step, ui: &Ui) -> Html {
-    html! { <li><p>{ sentence(&step.text) }</p>{ command(command_without_whyfail(step), ui) }</li> }
-}
-
-/// A visitor may not have `whyfail`, and pastes what a command prints into the page instead. Only a step that speaks
-/// of whyfail itself still runs under it.
-fn command_without_whyfail(step: &Step) -> Option<&str> {
-    let command = step.command.as_deref()?;
-    let command = command.split_once(" | whyfail").map_or(command, |(source, _)| source);
-    Some(if step.text.contains("whyfail") { command } else { command.trim_start_matches("whyfail run -- ") })
-}
-
-fn command(command: Option<&str>, ui: &Ui) -> Html {
-    html! {
-        if let Some(command) = command {
-            <div class="command">
-                <code>{ command }</code>
-                <CopyButton text={command.to_owned()} label={ui.lang.pick("Copy", "复制")} lang={ui.lang} />
-            </div>
         }
     }
 }

@@ -1,35 +1,33 @@
 //! The paste box, the examples, and the files that were added.
 
 use wasm_bindgen::JsCast;
-use web_sys::{ClipboardEvent, HtmlInputElement, HtmlTextAreaElement};
+use web_sys::{ClipboardEvent, HtmlTextAreaElement};
 use whyfail_core::Lang;
 use yew::prelude::*;
 
-use crate::browser;
-use crate::protocol::{MAX_BYTES, ReadError};
-use crate::state::{Action, Input, PASTE, PageState, Reading, Ui};
+use super::complaint::complaint;
+use super::controls::picker;
+use super::{line_count, prose};
+use crate::inputs::{Input, Reading};
+use crate::protocol::{ReadOutcome, Role};
+use crate::state::{Action, BOX_BYTES, PageState, Ui};
 
-const BOX_BYTES: usize = 200_000;
+/// Further problems of one input are only counted.
+const MAX_COMPLAINTS: usize = 5;
 
-const EXAMPLES: [(&str, &str); 4] = [
+const EXAMPLES: [(&str, &str); 5] = [
     ("glibc", include_str!("../../../examples/glibc.log")),
     ("AVX2", include_str!("../../../examples/avx2.log")),
     ("NVLink", include_str!("../../../examples/nvlink.log")),
+    ("NVSwitch", include_str!("../../../examples/trunk.log")),
     ("cuDNN", include_str!("../../../examples/cudnn.log")),
 ];
 
 pub fn intake(state: &PageState, ui: &Ui) -> Html {
     let lang = ui.lang;
-    let is_empty = state.inputs.is_empty();
+    let (inputs, is_empty) = (&state.inputs.list, state.inputs.list.is_empty());
     // An example replaces everything, so none is offered where that would lose the visitor's own input.
-    let offers_examples = is_empty || state.inputs.len() == 1 && EXAMPLES.iter().any(|(_, text)| state.paste == *text);
-    let pick = ui.act.reform(|event: Event| {
-        let picker: HtmlInputElement = event.target_unchecked_into();
-        let files = browser::files(picker.files());
-        // Lets the same file be chosen again.
-        picker.set_value("");
-        Action::AddFiles(files)
-    });
+    let offers_examples = is_empty || state.is_example;
     let example = |(name, text): (&'static str, &'static str)| {
         html! { <button class="pill" aria-pressed={(state.paste == text).to_string()} onclick={ui.act.reform(move |_| Action::StartOver(text))}>{ name }</button> }
     };
@@ -43,14 +41,12 @@ pub fn intake(state: &PageState, ui: &Ui) -> Html {
                 ) }</p>
             </div>
             <div class="paste-box">
-                <PasteBox text={state.paste.clone()} {is_empty} ui={ui.clone()} />
+                <PasteBox text={state.paste.clone()} {is_empty} is_example={state.is_example} ui={ui.clone()} />
                 <div class="paste-tools">
-                    <label class="button">
-                        <input class="unseen" type="file" multiple=true onchange={pick} />
-                        { lang.pick("Add files", "添加文件") }
-                    </label>
-                    if is_empty || !offers_examples {
-                        <span class="hint wide-only">{ lang.pick("or drop logs, .gz and bundles anywhere", "或将日志、.gz、信息包拖到任意位置") }</span>
+                    { picker(Role::File, lang.pick("Add files", "添加文件"), ui) }
+                    { picker(Role::Folder, lang.pick("Add a folder", "添加文件夹"), ui) }
+                    if is_empty {
+                        <span class="hint wide-only">{ lang.pick("or drop logs, archives, wheels", "或拖入日志、压缩包、wheel") }</span>
                     }
                     if offers_examples {
                         <span class="examples" role="group" aria-label={lang.pick("Examples", "示例")}>
@@ -63,13 +59,13 @@ pub fn intake(state: &PageState, ui: &Ui) -> Html {
                     }
                 </div>
             </div>
-            <ul class="inputs">{ for state.inputs.iter().filter(|input| input.name != PASTE).map(|input| added(input, ui)) }</ul>
             <div role="alert">
-                { for state.inputs.iter().filter_map(|input| complaint(input, lang)).map(|text| html! { <p class="problem">{ text }</p> }) }
+                { for inputs.iter().flat_map(|input| complaints(input, lang)).map(|text| html! { <p class="problem">{ prose(&text) }</p> }) }
                 if let Some(crash) = &state.crash {
-                    <p class="problem">{ lang.pick("The analysis stopped; reload the page. ", "分析意外中止，请刷新页面。") }{ crash }</p>
+                    <p class="problem">{ lang.pick("The analysis stopped. Remove an input to try the others again. ", "分析意外中止。移除某个输入后，会重新分析其余输入。") }{ crash }</p>
                 }
             </div>
+            <ul class="inputs">{ for inputs.iter().filter(|input| !input.is_paste).map(|input| added(input, ui)) }</ul>
             if is_empty {
                 <p class="privacy">
                     <strong>{ lang.pick("Nothing leaves your browser. ", "任何内容都不会离开浏览器。") }</strong>
@@ -103,11 +99,12 @@ struct PasteBoxProps {
     text: AttrValue,
     /// Whether the page has no input of any kind.
     is_empty: bool,
+    is_example: bool,
     ui: Ui,
 }
 
 #[component]
-fn PasteBox(PasteBoxProps { text, is_empty, ui }: &PasteBoxProps) -> Html {
+fn PasteBox(PasteBoxProps { text, is_empty, is_example, ui }: &PasteBoxProps) -> Html {
     let node = use_node_ref();
     let area = node.clone();
     use_effect_with(*is_empty, move |&is_empty| {
@@ -119,8 +116,8 @@ fn PasteBox(PasteBoxProps { text, is_empty, ui }: &PasteBoxProps) -> Html {
     );
     let placeholder =
         if *is_empty { invitation } else { ui.lang.pick("Paste more output here", "在此粘贴更多输出") };
-    let act = ui.act.clone();
-    let on_paste = move |event| divert_paste(event).into_iter().for_each(|action| act.emit(action));
+    let (act, is_example) = (ui.act.clone(), *is_example);
+    let on_paste = move |event| prepare_paste(&event, is_example, &act).unwrap_or(());
     // Spell checkers may send text away, and autocompletion stores it.
     html! {
         <textarea ref={node} value={text} {placeholder} aria-label={ui.lang.pick("Log to diagnose", "要诊断的日志")}
@@ -129,17 +126,21 @@ fn PasteBox(PasteBoxProps { text, is_empty, ui }: &PasteBoxProps) -> Html {
     }
 }
 
-/// Copied files, and text that would make the box crawl, become inputs of their own.
-fn divert_paste(event: Event) -> Option<Action> {
-    let pasted = event.dyn_ref::<ClipboardEvent>()?.clipboard_data()?;
-    let (text, files) = (pasted.get_data("text/plain").ok()?, browser::files(pasted.files()));
-    let action = match text.len() {
-        0 if !files.is_empty() => Action::AddFiles(files),
-        0..=BOX_BYTES => return None,
-        _ => Action::AddPaste(text),
-    };
-    event.prevent_default();
-    Some(action)
+/// A paste replaces an example. One that would make the box crawl becomes an input of its own.
+fn prepare_paste(event: &Event, is_example: bool, act: &Callback<Action>) -> Option<()> {
+    let text = event.dyn_ref::<ClipboardEvent>()?.clipboard_data()?.get_data("text/plain").ok()?;
+    let area: HtmlTextAreaElement = event.target_dyn_into()?;
+    if is_example {
+        area.select();
+    }
+    if text.len() > BOX_BYTES {
+        event.prevent_default();
+        area.set_range_text("").ok()?;
+        act.emit(Action::Typed(area.value()));
+        act.emit(Action::TypingPaused);
+        act.emit(Action::Pasted(text));
+    }
+    Some(())
 }
 
 fn added(input: &Input, ui: &Ui) -> Html {
@@ -147,11 +148,11 @@ fn added(input: &Input, ui: &Ui) -> Html {
     html! {
         <li key={id}>
             <span class="name">{ name }</span>
-            { match input.state {
+            { match &input.state {
                 Reading::Underway(fraction) => html! {
                     <progress value={fraction.to_string()} aria-label={lang.pick(format!("Reading {name}"), format!("正在读取 {name}"))} />
                 },
-                Reading::Done { lines, .. } => html! { <span class="hint">{ super::line_count(lines, lang) }</span> },
+                Reading::Done(outcome) => html! { <span class="hint">{ extent(outcome, input.role(), lang) }</span> },
             } }
             <button class="quiet" aria-label={lang.pick(format!("Remove {name}"), format!("移除 {name}"))}
                 onclick={ui.act.reform(move |_| Action::Remove(id))}>{ "×" }</button>
@@ -159,26 +160,26 @@ fn added(input: &Input, ui: &Ui) -> Html {
     }
 }
 
-fn complaint(input: &Input, lang: Lang) -> Option<String> {
-    let Reading::Done { problem: Some(problem), .. } = &input.state else { return None };
-    let (name, limit) = (&input.name, MAX_BYTES >> 30);
-    Some(match problem {
-        ReadError::TooLarge => lang.pick(
-            format!("{name} is larger than {limit} GiB, this page's limit, and was not read. The whyfail command has no limit."),
-            format!("{name} 超过本页面 {limit} GiB 的上限，未被读取。whyfail 命令行没有此限制。"),
-        ),
-        ReadError::ExpandsTooFar => lang.pick(
-            format!("{name} unpacks to more than {limit} GiB, this page's limit; only its start was read. The whyfail command has no limit."),
-            format!("{name} 解压后超过本页面 {limit} GiB 的上限，只读取了开头部分。whyfail 命令行没有此限制。"),
-        ),
-        ReadError::Damaged => lang.pick(
-            format!("{name} is damaged or cut off; the part before the damage was read."),
-            format!("{name} 已损坏或被截断；损坏之前的部分已读取。"),
-        ),
-        ReadError::Refused(refusal) => refusal.text(name, lang) + lang.pick(". It was not read.", "。该文件未被读取。"),
-        ReadError::Unreadable => lang.pick(
-            format!("{name} could not be read. It may be a folder, or have changed since it was added."),
-            format!("无法读取 {name}。它可能是文件夹，或在添加之后被改动过。"),
-        ),
-    })
+fn extent(
+    &ReadOutcome { files, lines, passed_over, has_binaries, .. }: &ReadOutcome,
+    role: Role,
+    lang: Lang,
+) -> String {
+    let parts = [
+        (role == Role::Rules && files > 0).then(|| lang.pick("site rules", "站点规则").to_owned()),
+        (role != Role::Rules && files > 1).then(|| lang.pick(format!("{files} logs"), format!("{files} 个日志"))),
+        (lines > 0).then(|| line_count(lines, lang)),
+        has_binaries.then(|| lang.pick("binary code", "二进制代码").to_owned()),
+        (passed_over > 0).then(|| lang.pick(format!("{passed_over} passed over"), format!("跳过 {passed_over} 个"))),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(lang.pick(", ", "，"))
+}
+
+fn complaints(input: &Input, lang: Lang) -> Vec<String> {
+    let Reading::Done(ReadOutcome { problems, .. }) = &input.state else { return Vec::new() };
+    let (name, more) = (&input.name, problems.len().saturating_sub(MAX_COMPLAINTS));
+    let rest =
+        lang.pick(format!("{name} has {more} more such problems."), format!("{name} 另有 {more} 处类似的问题。"));
+    let first = problems.iter().take(MAX_COMPLAINTS).map(|(name, problem)| complaint(name, problem, lang));
+    first.chain((more > 0).then_some(rest)).collect()
 }

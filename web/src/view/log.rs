@@ -6,12 +6,13 @@
 use std::rc::Rc;
 
 use web_sys::{HtmlElement, ScrollIntoViewOptions, ScrollLogicalPosition};
-use whyfail_core::Report;
 use whyfail_core::report::Evidence;
 use yew::prelude::*;
 
-use crate::protocol::{Excerpt, Request};
-use crate::state::{Action, Focus, Input, Reading, Ui};
+use super::log_tools::{LogTools, evidence_of};
+use super::row::row;
+use crate::protocol::{Answer, Excerpt, Request};
+use crate::state::{Action, Focus, Ui};
 
 const PIXELS_PER_LINE: u64 = 20;
 const TALLEST: u64 = 6_000_000;
@@ -21,13 +22,10 @@ const PAGE_LINES: i64 = 10;
 /// Lines shown above the one in focus.
 const LINES_ABOVE: u64 = 4;
 
-/// A longer line is drawn only around its evidence, or it would fill the viewer.
-const LINE_CHARS: usize = 700;
-
 #[derive(Properties, PartialEq)]
 pub struct LogProps {
-    pub inputs: Vec<Input>,
-    pub report: Rc<Report>,
+    /// It must have a source.
+    pub answer: Rc<Answer>,
     pub excerpt: Rc<Excerpt>,
     pub focus: Focus,
     pub ui: Ui,
@@ -61,18 +59,15 @@ fn lines_moved_by(key: &str) -> i64 {
 }
 
 #[component]
-pub fn Log(LogProps { inputs, report, excerpt, focus, ui }: &LogProps) -> Html {
-    let readable =
-        |input: &'_ Input| if let Reading::Done { lines: lines @ 1.., .. } = input.state { Some(lines) } else { None };
-    let tabs: Vec<(&Input, u64)> = inputs.iter().filter_map(|input| Some((input, readable(input)?))).collect();
-    let shown = tabs.iter().find(|(input, _)| input.name == focus.source).or(tabs.first()).copied();
-    let (id, lines) = shown.map_or((0, 0), |(input, lines)| (input.id, lines));
+pub fn Log(LogProps { answer, excerpt, focus, ui }: &LogProps) -> Html {
+    let index = answer.sources.iter().position(|source| source.name == focus.source).unwrap_or(0);
+    let (name, lines) = (&answer.sources[index].name, answer.sources[index].lines);
     let (scroller, first) = (use_node_ref(), use_state_eq(|| 1));
 
-    use_effect_with((focus.clone(), id), {
-        let (scroller, first) = (scroller.clone(), first.clone());
-        move |(focus, _)| {
-            let line = opening_line(focus, lines);
+    use_effect_with((focus.turn, name.clone()), {
+        let (scroller, first, focus) = (scroller.clone(), first.clone(), focus.clone());
+        move |_| {
+            let line = opening_line(&focus, lines);
             first.set(line);
             if let Some(scroller) = scroller.cast::<HtmlElement>() {
                 scroller.set_scroll_top(pixels_at(line, lines) as i32);
@@ -85,7 +80,7 @@ pub fn Log(LogProps { inputs, report, excerpt, focus, ui }: &LogProps) -> Html {
         }
     });
     // Long lines above the one in focus can push it out of sight, which shows only once they are drawn.
-    let is_drawn = excerpt.id == id && excerpt.first == opening_line(focus, lines);
+    let is_drawn = excerpt.source == *name && excerpt.first == opening_line(focus, lines);
     let settled_turn = use_mut_ref(|| 0);
     use_effect_with((focus.clone(), is_drawn), {
         let (scroller, first) = (scroller.clone(), first.clone());
@@ -102,8 +97,8 @@ pub fn Log(LogProps { inputs, report, excerpt, focus, ui }: &LogProps) -> Html {
         }
     });
     let act = ui.act.clone();
-    use_effect_with((id, *first), move |&(id, first)| {
-        act.emit(Action::Send(Request::Lines { id, first, count: LINES_DRAWN }))
+    use_effect_with((name.clone(), *first, answer.question.clone()), move |(source, first, _)| {
+        act.emit(Action::Send(Request::Lines { source: source.clone(), first: *first, count: LINES_DRAWN }))
     });
     let on_scroll = {
         let first = first.clone();
@@ -137,68 +132,37 @@ pub fn Log(LogProps { inputs, report, excerpt, focus, ui }: &LogProps) -> Html {
     };
     let on_key = move |event: KeyboardEvent| step(&event, lines_moved_by(&event.key()));
 
-    let tab = |&(input, _): &(&Input, u64)| {
-        let first_evidence = evidence_in(report, &input.name).next().map_or(1, |evidence| evidence.line);
-        html! {
-            <button key={input.id} aria-pressed={(input.id == id).to_string()} onclick={super::show(&input.name, first_evidence, ui)}>
-                { &input.name }
-            </button>
-        }
+    let evidence: Vec<&Evidence> = evidence_of(answer.report.as_deref()).filter(|it| it.source == *name).collect();
+    let draw = |(number, text): (u64, &String)| {
+        let on_line: Vec<&Evidence> = evidence.iter().copied().filter(|it| it.line == number).collect();
+        let is_focused = focus.source == *name && focus.line == number;
+        row(number, text, &on_line, is_focused, focus.sought.as_ref().map(|(text, _)| text.as_str()))
     };
-    let name = shown.map_or("", |(input, _)| input.name.as_str());
-    let row = |(number, text): (u64, &String)| {
-        let evidence = evidence_in(report, name).find(|evidence| evidence.line == number);
-        line(number, text, evidence, focus.source == name && focus.line == number)
+    // The quotes lead to the same lines, so the keyboard passes these over.
+    let mark = |evidence: &&Evidence| {
+        let top = format!("top: {}%", (evidence.line - 1).min(lines) * 100 / lines.max(1));
+        html! { <span class={if evidence.primary { "culprit" } else { "context" }} style={top} onclick={super::show(name, evidence.line, ui)} /> }
     };
-    let drawn = if excerpt.id == id { &excerpt.lines[..] } else { &[] };
     html! {
         <section class="log" style={format!("--lines: {lines}")} aria-label={ui.lang.pick("Log", "日志")}>
-            <div class="tabs">
-                { for tabs.iter().map(tab) }
-                <span class="hint">{ super::line_count(lines, ui.lang) }</span>
-            </div>
+            <LogTools sources={answer.sources.clone()} {index} report={answer.report.clone()} focus={focus.clone()} ui={ui.clone()} />
             <div class="scroller" ref={scroller} onscroll={on_scroll} onwheel={on_wheel} onkeydown={on_key}
-                tabindex="0" role="group" aria-label={name.to_owned()}>
-                <div class="screen" style={format!("--digits: {}", lines.to_string().len())}>{ for (excerpt.first..).zip(drawn).map(row) }</div>
+                tabindex="0" role="group" aria-label={name.clone()}>
+                <div class="screen" style={format!("--digits: {}", lines.to_string().len())}>
+                    if excerpt.source == *name {
+                        { for (excerpt.first..).zip(excerpt.lines.iter().flatten()).map(draw) }
+                        if excerpt.lines.is_none() {
+                            <p class="problem">{ ui.lang.pick(
+                                "The file has changed since it was added. Remove it, and add it again to see its lines.",
+                                "该文件在添加之后已被改动。请移除后重新添加，才能查看内容。",
+                            ) }</p>
+                        }
+                    }
+                </div>
                 <div style={format!("height: {}px", range(lines))} />
             </div>
+            <div class="marks" aria-hidden="true">{ for evidence.iter().map(mark) }</div>
         </section>
-    }
-}
-
-fn evidence_in<'r>(report: &'r Report, source: &'r str) -> impl Iterator<Item = &'r Evidence> {
-    let findings = report.findings.iter().flat_map(|finding| &finding.evidence);
-    let symptoms = report.findings.iter().flat_map(|finding| &finding.explains).flat_map(|symptom| &symptom.evidence);
-    let ending = report.ending.iter().flat_map(|ending| &ending.evidence);
-    findings.chain(symptoms).chain(ending).filter(move |evidence| evidence.source == source)
-}
-
-fn line(number: u64, text: &str, evidence: Option<&Evidence>, is_focused: bool) -> Html {
-    let marked = evidence.map(|evidence| {
-        let [before, marked, after] = evidence.split();
-        match text.split_once(evidence.text.as_str()).filter(|_| text.len() <= LINE_CHARS) {
-            Some((head, tail)) => [format!("{head}{before}"), marked.to_owned(), format!("{after}{tail}")],
-            None => [before, marked, after].map(str::to_owned),
-        }
-    });
-    let content = match marked {
-        Some([before, marked, after]) => {
-            html! { <>{ before }<mark class={classes!(evidence.is_some_and(|it| it.primary).then_some("primary"))}>{ marked }</mark>{ after }</> }
-        }
-        None => {
-            html! { { text.char_indices().nth(LINE_CHARS).map_or_else(|| text.to_owned(), |(end, _)| format!("{} …", &text[..end])) } }
-        }
-    };
-    html! {
-        <div class={classes!("row", evidence.map(|it| if it.primary { "culprit" } else { "context" }), is_focused.then_some("focused"))} data-line={number.to_string()}>
-            <span class="number">{ number }</span>
-            <span class="text">
-                { content }
-                if let Some(evidence) = evidence.filter(|evidence| !evidence.label.is_empty()) {
-                    <span class="label">{ super::prose(&evidence.label) }</span>
-                }
-            </span>
-        </div>
     }
 }
 

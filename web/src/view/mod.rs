@@ -1,40 +1,56 @@
 //! The page's markup. Text from a log only ever becomes a text node.
 
 mod catalogue;
+mod check;
+mod complaint;
 mod controls;
 mod exports;
 mod finding;
 mod intake;
 mod log;
+mod log_tools;
 mod pictures;
 mod results;
+mod row;
+mod setting;
+mod steps;
 
+use pulldown_cmark::html::push_html;
+use pulldown_cmark::{Event, Parser};
 use whyfail_core::Lang;
 use yew::prelude::*;
 
-use crate::browser;
 use crate::state::{Action, PageState, Ui};
+use crate::{CATALOGUE, browser};
 use catalogue::{Catalogue, Cause};
+
+/// Names that start some of the catalogue's texts, and keep their case.
+const NAMES: &[&str] = &["conda", "cudart", "glibc", "musl", "nouveau", "nvcc", "pip", "uv", "whyfail"];
 
 pub fn page(state: &PageState, ui: &Ui) -> Html {
     let (lang, hash) = (ui.lang, browser::hash());
     let reference = match hash.strip_prefix("#cause/") {
         Some(id) => Some(html! { <Cause id={id.to_owned()} {lang} /> }),
-        None => (hash == "#catalogue").then(|| html! { <Catalogue {lang} /> }),
+        None => (hash == "#catalogue").then(|| html! { <Catalogue search={state.search.clone()} ui={ui.clone()} /> }),
     };
+    let title = match hash.strip_prefix("#cause/") {
+        Some(id) => CATALOGUE.entry(id, lang).map(|entry| entry.name.replace('`', "")),
+        None => reference.as_ref().map(|_| lang.pick("Catalogue", "原因目录").to_owned()),
+    };
+    gloo::utils::document().set_title(&title.map_or("whyfail".into(), |title| title + " · whyfail"));
     html! {
         <>
             { header(state, reference.is_some(), ui) }
             <main>
                 // Hidden, not removed, so that a look at the catalogue loses nothing.
-                <div class={if state.inputs.is_empty() { "welcome" } else { "workspace" }} hidden={reference.is_some()}>
+                <div class={if state.inputs.list.is_empty() { "welcome" } else { "workspace" }} hidden={reference.is_some()}>
                     { intake::intake(state, ui) }
                     { results::results(state, ui) }
                 </div>
                 { reference.unwrap_or_default() }
             </main>
             if state.is_dragging {
-                <div class="drop-veil">{ lang.pick("Drop logs to add them", "松开即可添加日志") }</div>
+                <div class="drop-veil">{ lang.pick("Drop files or folders to add them", "松开即可添加文件或文件夹") }</div>
             }
         </>
     }
@@ -80,11 +96,25 @@ fn prose(text: &str) -> Html {
 fn sentence(text: &str) -> Html {
     let first_word = text.split([' ', ',']).next().unwrap_or_default();
     let is_ordinary_word = first_word.chars().all(|c| c.is_ascii_lowercase() || c == '\'')
-        && !["glibc", "nouveau", "nvcc"].contains(&first_word);
+        && !NAMES.contains(&first_word)
+        // In a Chinese sentence, every Latin word is a name.
+        && !text.chars().any(|c| ('一'..='鿿').contains(&c));
     match text.split_at_checked(1).filter(|_| is_ordinary_word) {
         Some((initial, rest)) => prose(&(initial.to_ascii_uppercase() + rest)),
         None => prose(text),
     }
+}
+
+/// Only whyfail's own Markdown comes here, and even in that HTML stays text.
+fn markdown(text: &str, lang: Lang) -> Html {
+    let events = Parser::new(text).map(|event| match event {
+        Event::Html(raw) | Event::InlineHtml(raw) => Event::Text(raw),
+        Event::SoftBreak => Event::Text(lang.pick(" ", "").into()),
+        other => other,
+    });
+    let mut rendered = String::new();
+    push_html(&mut rendered, events);
+    Html::from_html_unchecked(format!("<div>{rendered}</div>").into())
 }
 
 fn line_count(lines: u64, lang: Lang) -> String {

@@ -8,26 +8,35 @@ use whyfail_core::report::Limit;
 use yew::prelude::*;
 
 use super::exports::Exports;
-use super::finding::{finding, next_steps, notice, quotes};
+use super::finding::{finding, notice, quotes};
 use super::log::Log;
-use super::{pictures, prose, sentence};
-use crate::protocol::{InputId, Shareable};
+use super::setting::setting;
+use super::steps::next_steps;
+use super::{check, pictures, prose, sentence};
+use crate::protocol::{Answer, Choices};
 use crate::state::{PageState, Ui};
 
 pub fn results(state: &PageState, ui: &Ui) -> Html {
     // Always present, as screen readers announce only changes inside a region that they already know.
-    let announcement = state.report.as_ref().map(|report| match report.findings.first() {
-        Some(first) => first.title.replace('`', ""),
-        None => report.nothing_found().0.to_owned(),
+    let announcement = state.answer.as_ref().and_then(|answer| {
+        let report = answer.report.as_ref()?;
+        Some(
+            report
+                .findings
+                .first()
+                .map_or_else(|| nothing_found(answer, report).0, |first| &first.title)
+                .replace('`', ""),
+        )
     });
     html! {
         <>
             <p class="unseen" role="status">{ announcement }</p>
-            if let Some(report) = &state.report {
-                <Verdicts report={report.clone()} shareable={state.shareable.clone()} inputs={state.reported.clone()}
-                    is_stale={state.is_busy()} ui={ui.clone()} />
-                <Log inputs={state.inputs.clone()} report={report.clone()} excerpt={state.excerpt.clone()} focus={state.focus.clone()} ui={ui.clone()} />
-            } else if state.is_busy() {
+            if let Some(answer) = &state.answer {
+                <Verdicts answer={answer.clone()} choices={state.choices.clone()} is_stale={state.is_waiting()} ui={ui.clone()} />
+                if !answer.sources.is_empty() {
+                    <Log answer={answer.clone()} excerpt={state.excerpt.clone()} focus={state.focus.clone()} ui={ui.clone()} />
+                }
+            } else if state.is_waiting() {
                 <p class="verdicts waiting">{ ui.lang.pick("Reading…", "正在读取……") }</p>
             }
         </>
@@ -36,20 +45,19 @@ pub fn results(state: &PageState, ui: &Ui) -> Html {
 
 #[derive(Properties, PartialEq)]
 struct VerdictsProps {
-    report: Rc<Report>,
-    shareable: Rc<Shareable>,
-    inputs: Vec<InputId>,
-    /// Whether an input is being read that the report does not know of yet.
+    answer: Rc<Answer>,
+    choices: Choices,
+    /// Whether there is an input or a choice that the answer does not know of yet.
     is_stale: bool,
     ui: Ui,
 }
 
 #[component]
-fn Verdicts(VerdictsProps { report, shareable, inputs, is_stale, ui }: &VerdictsProps) -> Html {
+fn Verdicts(VerdictsProps { answer, choices, is_stale, ui }: &VerdictsProps) -> Html {
     let node = use_node_ref();
     let pane = node.clone();
     // New evidence may change the verdict, which stands far above the box that took it.
-    use_effect_with(inputs.clone(), move |_| {
+    use_effect_with(answer.question.inputs.clone(), move |_| {
         if let Some(pane) = pane.cast::<Element>() {
             pane.set_scroll_top(0);
             if pane.get_bounding_client_rect().top() < 0.0 {
@@ -59,19 +67,29 @@ fn Verdicts(VerdictsProps { report, shareable, inputs, is_stale, ui }: &Verdicts
     });
     html! {
         <section ref={node} class="verdicts" aria-busy={is_stale.to_string()} aria-label={ui.lang.pick("Diagnosis", "诊断结果")}>
-            <Exports report={report.clone()} shareable={shareable.clone()} lang={ui.lang} />
-            { cards(report, ui) }
+            { answer.check.as_ref().map(|it| check::target(it, choices, ui)) }
+            if let Some(report) = &answer.report {
+                <Exports report={report.clone()} shareable={answer.shareable.clone()} lang={ui.lang} />
+                { setting(choices, ui) }
+                { cards(answer, report, ui) }
+            }
+            { answer.check.as_ref().map(|it| check::details(it, ui)) }
         </section>
     }
 }
 
-fn cards(report: &Report, ui: &Ui) -> Html {
+fn nothing_found<'a>(answer: &'a Answer, report: &'a Report) -> (&'a str, String) {
+    let headline = answer.check.as_ref().and_then(|check| check.all_clear.as_deref());
+    headline.zip(report.summary.clone()).unwrap_or_else(|| report.nothing_found())
+}
+
+fn cards(answer: &Answer, report: &Report, ui: &Ui) -> Html {
     let lang = ui.lang;
-    let (headline, detail) = report.nothing_found();
+    let (headline, detail) = nothing_found(answer, report);
     let count = report.notices.len();
     let limits = |is_damage: bool| -> Html {
         let note = |limit: &Limit| html! { <p class="problem">{ format!("{}:{}: ", limit.source, limit.line) }{ prose(&limit.text) }</p> };
-        report.limits.iter().filter(|limit| limit.kind.is_damage() == is_damage).map(note).collect()
+        answer.limits.iter().filter(|limit| limit.kind.is_damage() == is_damage).map(note).collect()
     };
     html! {
         <>
@@ -82,7 +100,7 @@ fn cards(report: &Report, ui: &Ui) -> Html {
                     <h2>{ sentence(headline) }</h2>
                     { report.ending_to_show().map(|ending| quotes(&ending.evidence, ui)) }
                     <p>{ prose(&detail) }</p>
-                    { next_steps(&report.next, ui) }
+                    { next_steps(&report.next, true, ui) }
                 </article>
             } else if let Some(ending) = report.ending_to_show() {
                 <article class="card ending">

@@ -1,56 +1,104 @@
 //! The worker: it holds the inputs, so that the page never touches more than a screenful of one.
 
-mod ingest;
+mod answer;
+mod binaries;
+mod blob;
+mod files;
 mod line_index;
+mod read;
+mod rules;
 mod share;
 mod text;
 
-use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 
 use gloo::events::EventListener;
 use wasm_bindgen::JsCast;
-use wasm_bindgen_futures::spawn_local;
 use web_sys::{Blob, DedicatedWorkerGlobalScope};
-use whyfail_core::{Analysis, Lang, Options};
+use whyfail_core::{Catalogue, CauseSearch};
 
 use crate::CATALOGUE;
-use crate::protocol::{self, Excerpt, InputId, Request, Response};
-use text::AnalysedInput;
+use crate::protocol::{self, Excerpt, InputId, Request, Response, Role};
+use read::HeldInput;
+use text::Text;
 
-/// Names are learnt from this much of the inputs' starts, all told. Learning is far slower than diagnosing.
-const LEARNT_BYTES: usize = 512 << 10;
-
-thread_local! {
-    /// Keeps pseudonyms the same for as long as the page is open.
-    static SALT: [u8; 16] = random_bytes();
-    /// The numbers of the last request for lines, and of the last that was answered.
-    static LINES_ASKED: Cell<u64> = const { Cell::new(0) };
-    static LINES_ANSWERED: Cell<u64> = const { Cell::new(0) };
-    /// None while the input is being read.
-    static INPUTS: RefCell<HashMap<InputId, Option<AnalysedInput>>> = RefCell::default();
+struct Worker {
+    /// With the site rules, which the page sends before any log.
+    catalogue: &'static Catalogue,
+    inputs: HashMap<InputId, HeldInput>,
+    /// The sources of the last answer, by name.
+    texts: HashMap<String, Text>,
+    search: Option<CauseSearch<'static>>,
+    /// Keeps pseudonyms the same from one answer to the next.
+    salt: [u8; 16],
 }
 
 pub fn serve() {
     std::panic::set_hook(Box::new(|panic| respond(&Response::Crashed(panic.to_string()))));
-    let listener = EventListener::new(&scope(), "message", |event| match protocol::unpack(event) {
-        Some((Request::Read { id, name }, Some(blob))) => {
-            INPUTS.with_borrow_mut(|inputs| inputs.insert(id, None));
-            spawn_local(read(id, name, blob));
+    let mut worker =
+        Worker { catalogue: &CATALOGUE, inputs: HashMap::new(), texts: HashMap::new(), search: None, salt: salt() };
+    let listener = EventListener::new(&scope(), "message", move |event| {
+        if let Some(response) = protocol::unpack(event).and_then(|(request, blobs)| worker.handle(request, blobs)) {
+            respond(&response);
         }
-        Some((Request::Forget { id }, _)) => drop(INPUTS.with_borrow_mut(|inputs| inputs.remove(&id))),
-        Some((Request::Report { inputs, lang }, _)) => report(inputs, lang),
-        Some((Request::Lines { id, first, count }, _)) => spawn_local(excerpt(id, first, count)),
-        Some((Request::Read { .. }, None)) | None => {}
     });
     listener.forget();
+}
+
+impl Worker {
+    fn handle(&mut self, request: Request, blobs: Vec<Blob>) -> Option<Response> {
+        Some(match request {
+            Request::Read { id, name, role: Role::Rules, paths } => {
+                let (extended, outcome) = rules::extend(self.catalogue, &name, &paths, &blobs);
+                // It lasts as long as the worker, which the page replaces whenever the rules change.
+                self.catalogue = extended.map_or(self.catalogue, |catalogue| Box::leak(Box::new(catalogue)));
+                Response::Read { id, outcome }
+            }
+            Request::Read { id, name, paths, .. } => {
+                let progress = |fraction| respond(&Response::Progress { id, fraction });
+                let input = read::read(self.catalogue, name, &paths, blobs, &progress);
+                let outcome = input.outcome.clone();
+                self.inputs.insert(id, input);
+                Response::Read { id, outcome }
+            }
+            Request::Forget { id } => {
+                self.inputs.remove(&id);
+                if self.inputs.is_empty() {
+                    self.texts.clear();
+                }
+                return None;
+            }
+            Request::Report(question) => {
+                let mut inputs: Vec<(InputId, HeldInput)> =
+                    question.inputs.iter().filter_map(|id| self.inputs.remove_entry(id)).collect();
+                let held = inputs.iter_mut().map(|(_, input)| input).collect();
+                let (answer, texts) = answer::answer(self.catalogue, question, held, &self.salt);
+                self.inputs.extend(inputs);
+                self.texts = texts.into_iter().collect();
+                Response::Report(Box::new(answer))
+            }
+            Request::Lines { source, first, count } => {
+                let lines = self.texts.get(&source)?.excerpt(first, count).ok();
+                Response::Lines(Excerpt { source, first, lines })
+            }
+            Request::Find { source, text, after } => {
+                let log = self.texts.get(&source)?;
+                let line = [after + 1, 1].into_iter().find_map(|first| log.find(&text, first).ok()?);
+                Response::Found { source, text, line }
+            }
+            Request::Search(query) => {
+                let found = self.search.get_or_insert_with(|| CauseSearch::new(&CATALOGUE)).find(&query);
+                Response::Causes { ids: found.into_iter().map(str::to_owned).collect(), query }
+            }
+        })
+    }
 }
 
 fn scope() -> DedicatedWorkerGlobalScope {
     js_sys::global().unchecked_into()
 }
 
-fn random_bytes() -> [u8; 16] {
+fn salt() -> [u8; 16] {
     let mut bytes = [0; 16];
     let filled = scope().crypto().and_then(|crypto| crypto.get_random_values_with_u8_array(&mut bytes));
     filled.expect("every browser with WebAssembly has random numbers");
@@ -59,51 +107,5 @@ fn random_bytes() -> [u8; 16] {
 
 fn respond(response: &Response) {
     // It fails only when the page is gone.
-    let _ = scope().post_message(&protocol::pack(response, None));
-}
-
-async fn read(id: InputId, name: String, blob: Blob) {
-    let is_wanted = || INPUTS.with_borrow(|inputs| inputs.contains_key(&id));
-    let (input, problem) = text::read(&name, &blob, |fraction| {
-        respond(&Response::Progress { id, fraction });
-        is_wanted()
-    })
-    .await;
-    if is_wanted() {
-        let lines = input.text.lines();
-        INPUTS.with_borrow_mut(|inputs| inputs.insert(id, Some(input)));
-        respond(&Response::Read { id, lines, problem });
-    }
-}
-
-/// Each input keeps its own facts, so adding a command's output does not read a large log again.
-fn report(inputs: Vec<InputId>, lang: Lang) {
-    let mut analysis = Analysis::new(&CATALOGUE);
-    let mut openings = Vec::new();
-    INPUTS.with_borrow_mut(|held| {
-        for id in &inputs {
-            if let Some(Some(input)) = held.get_mut(id) {
-                analysis.append(input.analysis.copy());
-                openings.push(input.opening(LEARNT_BYTES / inputs.len()));
-            }
-        }
-    });
-    let mut options = Options::default();
-    options.lang = lang;
-    let report = Box::new(analysis.finish().report(&options));
-    let shareable = SALT.with(|salt| share::shareable(&report, &openings, salt));
-    respond(&Response::Report { inputs, report, shareable });
-}
-
-async fn excerpt(id: InputId, first: u64, count: usize) {
-    if let Some(text) = INPUTS.with_borrow(|inputs| Some(inputs.get(&id)?.as_ref()?.text.clone())) {
-        let number = LINES_ASKED.get() + 1;
-        LINES_ASKED.set(number);
-        let lines = text.excerpt(first, count).await;
-        // A slow read must not overwrite the lines that the visitor has since scrolled to.
-        if number > LINES_ANSWERED.get() {
-            LINES_ANSWERED.set(number);
-            respond(&Response::Lines(Excerpt { id, first, lines }));
-        }
-    }
+    let _ = scope().post_message(&protocol::pack(response, &[]));
 }

@@ -1,134 +1,101 @@
-//! Reads a blob in chunks, and later any lines of it.
+//! Reads any lines of a log, which stays with the browser.
 
+use std::io::{self, BufRead, Read, Seek, SeekFrom};
 use std::rc::Rc;
 
-use js_sys::{Array, Uint8Array};
-use wasm_bindgen_futures::JsFuture;
 use web_sys::Blob;
-use whyfail_core::Analysis;
-use whyfail_core::input::{decode, plain_line};
+use whyfail_core::input::decode;
 
-use super::LEARNT_BYTES;
-use super::ingest::{Ingest, require_log};
+use super::blob::{BlobFile, BlobWriter};
 use super::line_index::LineIndex;
-use crate::CATALOGUE;
-use crate::protocol::{MAX_BYTES, ReadError};
 
-/// Between chunks the worker answers other requests.
-const CHUNK_BYTES: u64 = 4 << 20;
-const EXCERPT_CHUNK_BYTES: u64 = 128 << 10;
+const EXCERPT_BUFFER_BYTES: usize = 128 << 10;
+const SEARCH_BYTES: u64 = 4 << 20;
 
-/// The viewer shows this much of one line.
+/// The viewer is given this much of one line.
 const SHOWN_LINE_BYTES: u64 = 16 << 10;
 
-pub struct AnalysedInput {
-    pub analysis: Analysis<'static>,
-    pub text: Text,
-    head: Vec<u8>,
-}
-
-impl AnalysedInput {
-    /// The whole lines among the first `bytes`.
-    pub fn opening(&self, bytes: usize) -> String {
-        let whole_lines = |cut: &[u8]| memchr::memrchr(b'\n', cut).unwrap_or(0);
-        decode(&self.head[..self.head.get(..bytes).map_or(self.head.len(), whole_lines)])
-    }
-}
-
-/// An input's decoded text. It stays with the browser: for a plain file, it is the file itself.
 #[derive(Clone)]
 pub struct Text {
-    blob: Blob,
-    index: Rc<LineIndex>,
-}
-
-/// Reads as much as can be read. `go_on` hears the progress, and stops the reading by returning false.
-pub async fn read(name: &str, file: &Blob, go_on: impl Fn(f64) -> bool) -> (AnalysedInput, Option<ReadError>) {
-    let mut analysis = Analysis::new(&CATALOGUE);
-    analysis.begin(name);
-    let (mut index, mut head, converted) = (LineIndex::default(), Vec::new(), Array::new());
-    let take = |text: &[u8], is_converted: bool| {
-        if index.bytes() == 0 {
-            require_log(text)?;
-        }
-        analysis.feed(text);
-        index.push(text);
-        head.extend_from_slice(&text[..text.len().min(LEARNT_BYTES - head.len())]);
-        if is_converted {
-            let part = Blob::new_with_u8_array_sequence(&Array::of1(&Uint8Array::from(text)));
-            converted.push(&part.map_err(|_| ReadError::ExpandsTooFar)?.into());
-        }
-        if index.bytes() > MAX_BYTES { Err(ReadError::ExpandsTooFar) } else { Ok(()) }
-    };
-    let problem = stream(file, take, go_on).await.err();
-    let blob =
-        Some(converted).filter(|parts| parts.length() > 0).and_then(|parts| Blob::new_with_blob_sequence(&parts).ok());
-    let text = Text { blob: blob.unwrap_or_else(|| file.clone()), index: Rc::new(index) };
-    (AnalysedInput { analysis, text, head }, problem)
-}
-
-async fn stream(
-    file: &Blob,
-    mut take: impl FnMut(&[u8], bool) -> Result<(), ReadError>,
-    go_on: impl Fn(f64) -> bool,
-) -> Result<(), ReadError> {
-    let size = file.size() as u64;
-    if size > MAX_BYTES {
-        return Err(ReadError::TooLarge);
-    }
-    let mut chunk = slice(file, 0, CHUNK_BYTES).await?;
-    let mut ingest = Ingest::new(&chunk)?;
-    for end in (1..).map(|chunks| chunks * CHUNK_BYTES) {
-        // The browser fetches the next chunk while this one is analysed.
-        let next = slice(file, end, CHUNK_BYTES);
-        ingest.push(&chunk, end >= size, &mut take)?;
-        if end >= size || !go_on(end as f64 / size as f64) {
-            break;
-        }
-        chunk = next.await?;
-    }
-    Ok(())
-}
-
-/// Starts reading at once.
-fn slice(blob: &Blob, start: u64, len: u64) -> impl Future<Output = Result<Vec<u8>, ReadError>> + use<> {
-    let reading =
-        blob.slice_with_f64_and_f64(start as f64, (start + len) as f64).map(|part| JsFuture::from(part.array_buffer()));
-    async move {
-        let buffer = reading.map_err(|_| ReadError::Unreadable)?.await.map_err(|_| ReadError::Unreadable)?;
-        Ok(Uint8Array::new(&buffer).to_vec())
-    }
+    pub blob: Blob,
+    /// Where in the blob it starts.
+    pub start: u64,
+    pub index: Rc<LineIndex>,
 }
 
 impl Text {
-    pub fn lines(&self) -> u64 {
-        self.index.lines()
+    pub fn new(text: &str) -> Self {
+        let (mut blob, mut index) = (BlobWriter::default(), LineIndex::default());
+        blob.push(text.as_bytes());
+        index.push(text.as_bytes());
+        Self { blob: blob.finish(), start: 0, index: Rc::new(index) }
     }
 
-    /// Up to `count` lines from line `first`, cleaned as evidence is.
-    pub async fn excerpt(&self, first: u64, count: usize) -> Vec<String> {
-        let (mut lines, end) = (Vec::new(), (first + count as u64).min(self.lines() + 1));
-        let mut at = (0, 1);
-        while first + (lines.len() as u64) < end {
-            let wanted = first + lines.len() as u64;
-            // A checkpoint also skips the rest of a line that is too long to show.
-            at = at.max(self.index.before(wanted));
-            let Some(chunk) = slice(&self.blob, at.0, EXCERPT_CHUNK_BYTES).await.ok().filter(|chunk| !chunk.is_empty())
-            else {
-                break;
-            };
-            for (index, line) in chunk.split_inclusive(|&byte| byte == b'\n').enumerate() {
-                let is_whole = line.ends_with(b"\n");
-                if !is_whole && index > 0 {
-                    break;
-                }
-                if at.1 == first + lines.len() as u64 && at.1 < end {
-                    let shown = &line[..line.len().min(SHOWN_LINE_BYTES as usize)];
-                    lines.push(plain_line(shown) + if shown.len() < line.len() { " …" } else { "" });
-                }
-                at = (at.0 + line.len() as u64, at.1 + u64::from(is_whole));
+    /// The text from `offset` on.
+    pub fn open(&self, offset: u64) -> io::Result<impl BufRead + use<>> {
+        let mut file = BlobFile::new(&self.blob);
+        file.seek(SeekFrom::Start(self.start + offset))?;
+        Ok(file.buffered(EXCERPT_BUFFER_BYTES).take(self.index.bytes() - offset))
+    }
+
+    /// Up to `count` lines from line `first`, as they were given.
+    pub fn excerpt(&self, first: u64, count: usize) -> io::Result<Vec<String>> {
+        let (mut lines, mut line, mut text) = (Vec::new(), Vec::new(), self.at_line(first)?);
+        for number in (first..=self.index.lines()).take(count) {
+            line.clear();
+            let len = (&mut text).take(SHOWN_LINE_BYTES).read_until(b'\n', &mut line)?;
+            let is_cut = len as u64 == SHOWN_LINE_BYTES && !line.ends_with(b"\n");
+            lines.push(visible(decode(&line).trim_end_matches(['\n', '\r'])) + if is_cut { " …" } else { "" });
+            if is_cut && number < self.index.lines() {
+                text = self.at_line(number + 1)?;
             }
         }
-        lines
+        Ok(lines)
     }
+
+    /// The first line from `first` on that holds `wanted`, in any case.
+    pub fn find(&self, wanted: &str, first: u64) -> io::Result<Option<u64>> {
+        let (wanted, mut text) = (wanted.to_ascii_lowercase(), self.at_line(first)?);
+        let (mut window, mut line) = (Vec::new(), first);
+        let newlines = |bytes: &[u8]| memchr::memchr_iter(b'\n', bytes).count() as u64;
+        while (&mut text).take(SEARCH_BYTES).read_to_end(&mut window)? > 0 {
+            window.make_ascii_lowercase();
+            if let Some(at) = memchr::memmem::find(&window, wanted.as_bytes()) {
+                return Ok(Some(line + newlines(&window[..at])));
+            }
+            // The end is kept, as the text may lie across two pieces.
+            let passed = window.len().saturating_sub(wanted.len());
+            line += newlines(&window[..passed]);
+            window.drain(..passed);
+        }
+        Ok(None)
+    }
+
+    fn at_line(&self, line: u64) -> io::Result<impl BufRead + use<>> {
+        let (offset, number) = self.index.before(line);
+        let mut text = self.open(offset)?;
+        (number..line).try_for_each(|_| text.skip_until(b'\n').map(drop))?;
+        Ok(text)
+    }
+}
+
+/// Without colour codes, and with a sign for each other control character.
+fn visible(line: &str) -> String {
+    let (mut shown, mut rest) = (String::new(), line);
+    while let Some(c) = rest.chars().next() {
+        let is_parameter = |c: char| c.is_ascii_digit() || c == ';';
+        let code =
+            rest.strip_prefix("\x1b[").and_then(|it| it.trim_start_matches(is_parameter).strip_prefix(['m', 'K']));
+        rest = code.unwrap_or_else(|| {
+            shown.push(match c {
+                '\t' => c,
+                '\0'..' ' => char::from_u32(0x2400 + u32::from(c)).unwrap_or(c),
+                // These would reorder the text around them.
+                '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => char::REPLACEMENT_CHARACTER,
+                _ => c,
+            });
+            &rest[c.len_utf8()..]
+        });
+    }
+    shown
 }

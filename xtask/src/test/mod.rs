@@ -69,7 +69,7 @@ fn installs(program: &Path, tally: &Tally) {
 }
 
 fn page_tests(program: &Path, has_page: bool, tally: &Tally) {
-    let needs = [web::TARGET.name, "npm", "node", "node_modules", "chromium"];
+    let needs = [web::TARGET.name, "npm", "node", "node_modules", "chromium", "bzip2", "gdb", "python3", "xz", "zstd"];
     tally.check("the page's tests", &needs, || if has_page { web::test(program) } else { bail!("there is no page") });
 }
 

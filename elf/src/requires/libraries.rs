@@ -41,7 +41,7 @@ fn outside_needs(files: &Files) -> Vec<(&Path, &Elf, &Need)> {
 pub fn floors(catalogue: &Catalogue, files: &Files, named: &[&Path]) -> Vec<Floor> {
     let needs = outside_needs(files);
     let floor = |(family, runtime): (&str, &str)| {
-        let mut setters: Vec<(Version, &Path, Option<(&Elf, &str)>)> = Vec::new();
+        let mut setters: Vec<(Version, &Path, Option<_>)> = Vec::new();
         for &(path, elf, Need { tag, .. }) in &needs {
             let found = numbered(if tag == PACKED_RELOCATIONS.0 { PACKED_RELOCATIONS.1 } else { tag });
             setters.extend(found.filter(|found| found.0 == family).map(|found| (found.1, path, Some((elf, &**tag)))));

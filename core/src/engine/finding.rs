@@ -22,6 +22,9 @@ use crate::{Lang, Value};
 /// Lines quoted for further hits of a finding, and for what one query or combiner found.
 const MAX_QUOTED: usize = 3;
 
+/// Among more inputs, a proof is sought without the rule's contexts, since each is a search.
+const MAX_INPUTS_WITH_CONTEXTS: usize = 64;
+
 /// Sorts findings: the one to act on first comes first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Rank {
@@ -139,13 +142,17 @@ fn lead<'s, 'h: 's, 'a: 's>(
         .highest
         .as_ref()
         .and_then(|key| extreme(of_match.clone(), |hit| key.value(&hit.scope), Ordering::Greater));
-    let lead = highest.unwrap_or_else(|| earliest_proof(of_match.collect()));
+    let scope_of = |hit: &Hit<'a>| with_contexts(rule, hit, count(hits), peers);
+    let lead = highest.unwrap_or_else(|| earliest_proof(of_match.collect(), scope_of));
+    (lead, scope_of(lead))
+}
 
-    let mut scope = Scope { peers, ..lead.scope.clone() };
-    if lead.scope.fact.field("count").is_none() {
-        scope.values.insert(0, ("count", Some(Value::Number(count(hits).into()))));
+fn with_contexts<'s, 'a: 's>(rule: &'a Rule, hit: &Hit<'a>, count: u64, peers: &'s [&'s Scope<'s>]) -> Scope<'s> {
+    let mut scope = Scope { peers, ..hit.scope.clone() };
+    if hit.scope.fact.field("count").is_none() {
+        scope.values.insert(0, ("count", Some(Value::Number(count.into()))));
     }
-    let of_variant = rule.variant_of(lead.matched).map(|variant| (&variant.context, &variant.set));
+    let of_variant = rule.variant_of(hit.matched).map(|variant| (&variant.context, &variant.set));
     for (context, set) in [(&rule.context, &rule.set)].into_iter().chain(of_variant) {
         for (name, query) in context {
             let rows = pick(query, &scope);
@@ -155,15 +162,19 @@ fn lead<'s, 'h: 's, 'a: 's>(
         }
         scope.define(set);
     }
-    (lead, scope)
+    scope
 }
 
 /// The earliest hit, unless that of another input proves the cause and it does not: the order of inputs means nothing.
-fn earliest_proof<'h, 'a: 'h>(hits: Vec<&'h Hit<'a>>) -> &'h Hit<'a> {
-    let proves = |hit: &&Hit| hit.matched.confirmed_if.as_ref().is_some_and(|condition| condition.holds(&hit.scope));
+fn earliest_proof<'s, 'h, 'a: 'h>(hits: Vec<&'h Hit<'a>>, scope_of: impl Fn(&Hit<'a>) -> Scope<'s>) -> &'h Hit<'a> {
     let first = earliest(hits.iter().copied());
     let mut sources = BTreeSet::new();
-    let proofs: Vec<&Hit> = hits.into_iter().filter(|hit| sources.insert(hit.place().source)).filter(proves).collect();
+    let firsts: Vec<&Hit> = hits.into_iter().filter(|hit| sources.insert(hit.place().source)).collect();
+    let Some(condition) = first.matched.confirmed_if.as_ref().filter(|_| firsts.len() > 1) else { return first };
+    let has_contexts = firsts.len() <= MAX_INPUTS_WITH_CONTEXTS;
+    let proves =
+        |hit: &&Hit<'a>| if has_contexts { condition.holds(&scope_of(hit)) } else { condition.holds(&hit.scope) };
+    let proofs: Vec<&Hit> = firsts.into_iter().filter(proves).collect();
     if proofs.is_empty() || proves(&first) { first } else { earliest(proofs) }
 }
 

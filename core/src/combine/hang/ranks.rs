@@ -28,15 +28,23 @@ pub(in crate::combine) fn compare(facts: &Facts) -> Vec<Fact> {
     let mut latest = BTreeMap::new();
     for rank in graphs.iter().flat_map(|graph| graph.processes.values().filter_map(move |it| Rank::new(graph, it))) {
         let (place, wait) = (&rank.thread.fact.place, &rank.thread.wait);
-        let unnumbered = (&place.origin.host, wait.process.ok_or(place.source), wait.thread);
-        // A rank's helpers have its number too.
-        latest.insert((rank.number, rank.main.root(), rank.number.is_none().then_some(unnumbered)), rank);
+        let unnumbered =
+            rank.number.is_none().then_some((&place.origin.host, wait.process.ok_or(place.source), wait.thread));
+        latest.insert((rank.number, wait.process, rank.main.root(), unnumbered), rank);
     }
     let mut jobs: BTreeMap<_, Vec<Rank>> = BTreeMap::new();
     for rank in latest.into_values() {
         jobs.entry((rank.main.root(), rank.thread.wait.program.as_deref())).or_default().push(rank);
     }
+    jobs.values_mut().for_each(|ranks| forget_shared_numbers(ranks));
     jobs.into_values().flat_map(|ranks| of_job(&ranks)).collect()
+}
+
+/// Where one rank printed the stacks of several, the prefix of their lines is not their number. They come by number.
+fn forget_shared_numbers(ranks: &mut [Rank]) {
+    for same in ranks.chunk_by_mut(|one, next| one.number == next.number).filter(|same| same.len() > 1) {
+        same.iter_mut().for_each(|rank| rank.number = None);
+    }
 }
 
 fn frames<'g>(thread: &'g Thread) -> Frames<'g> {

@@ -102,8 +102,8 @@ pub fn read(
         outcome.problems.push((name.clone(), if is_empty { ReadError::Empty } else { ReadError::HoldsNoLog }));
     }
     let copies = copies.finish();
-    let text = |Log { name, place, index }| {
-        let (blob, start) = place.map_or_else(|start| (copies.clone(), start), |blob| (blob, 0));
+    let text = |Log { name, file, copy_start, index }| {
+        let (blob, start) = file.map_or_else(|| (copies.clone(), copy_start), |file| (file, 0));
         (name, Text { blob, start, index: Rc::new(index) })
     };
     HeldInput { analysis, texts: logs.into_iter().map(text).collect(), files, binaries, cores, outcome, head }
@@ -125,8 +125,9 @@ struct Reader {
 
 struct Log {
     name: String,
-    /// The file itself, or else the offset of its copy.
-    place: Result<Blob, u64>,
+    /// None if the text had to be copied.
+    file: Option<Blob>,
+    copy_start: u64,
     index: LineIndex,
 }
 
@@ -230,8 +231,8 @@ impl Reader {
         };
         self.outcome.files += 1;
         self.outcome.lines += index.lines();
-        let place = plain.filter(|_| !transcoder.is_converting()).cloned().ok_or(start);
-        self.logs.push(Log { name: source_name(name), place, index });
+        let file = plain.filter(|_| !transcoder.is_converting()).cloned();
+        self.logs.push(Log { name: source_name(name), file, copy_start: start, index });
         outcome
     }
 }

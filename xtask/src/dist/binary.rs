@@ -18,10 +18,11 @@ const MAX_BYTES: u64 = 16_000_000;
 const X86_64: Need = rust_target!("x86_64-unknown-linux-gnu");
 pub const AARCH64: Need = rust_target!("aarch64-unknown-linux-gnu");
 
-/// To link for aarch64 on x86-64.
 pub fn build_static(architecture: &str, program: &Path) -> Result<()> {
     let target = if architecture == "aarch64" { AARCH64 } else { X86_64 };
-    let mut cargo = cross_cargo(target, &[], "rustc --locked --profile static --package whyfail")?;
+    // Nothing unwinds in a program that aborts on a panic and has no symbols for a backtrace.
+    let mut cargo =
+        cross_cargo(target, &["-Cforce-unwind-tables=no"], "rustc --locked --profile static --package whyfail")?;
     cargo.args(["--", "-Ctarget-feature=+crt-static"]);
     if architecture == "aarch64" {
         cargo.arg(format!("-Clinker={}", std::path::absolute("xtask/src/dist/static-pie.sh")?.display()));

@@ -16,7 +16,8 @@ pub fn run(args: &HangArgs, common: &Common) -> Result<Status> {
     let report = diagnose(&waits, whyfail_host::setting(&[], None), common)?;
     output::write(&output::render(&report, common)?, common)?;
     tell_gaps(&waits, &report);
-    Ok(Status::of(true, !report.findings.is_empty()))
+    output::complain(&waits.missing.join("\n"));
+    Ok(Status::of(waits.missing.is_empty(), !report.findings.is_empty()))
 }
 
 pub fn diagnose(waits: &Waits, setting: Setting, common: &Common) -> Result<Report> {

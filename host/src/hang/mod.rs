@@ -18,7 +18,7 @@ mod watch;
 use std::thread;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Result, ensure};
 use whyfail_core::bundle::{Bundle, Outcome, Section, quoted};
 use whyfail_core::report::AllClear;
 use whyfail_core::{Lang, Report};
@@ -38,29 +38,37 @@ const PROCESSES_NAMED: usize = 4;
 /// What some processes were seen to wait for.
 pub struct Waits {
     named: Vec<Id>,
+    /// A message for each id that named no process.
+    pub missing: Vec<String>,
     processes: Processes,
     silence: Option<Duration>,
 }
 
 /// Watches these processes, their descendants and those that they wait for, for one to three seconds.
 ///
-/// It fails if one of them does not exist. A thread's id stands for its process.
+/// It fails if none of them exists: in a list from `pgrep`, some may have ended since. A thread's id stands for its process.
 pub fn watch(ids: &[i32]) -> Result<Waits> {
-    let process_of =
-        |&id: &Id| anyhow::Ok(Look::at(id).ok().with_context(|| format!("there is no process {id}"))?.process);
-    let mut named: Vec<Id> = ids.iter().map(process_of).collect::<Result<_>>()?;
+    let (mut named, mut missing) = (Vec::new(), Vec::new());
+    for &id in ids {
+        match Look::at(id) {
+            Ok(look) => named.push(look.process),
+            Err(_) => missing.push(format!("there is no process {id}")),
+        }
+    }
+    ensure!(!named.is_empty(), missing.join("\n"));
     named.sort_unstable();
     named.dedup();
     let sleep = |time| {
         thread::sleep(time);
         true
     };
-    Ok(Waits { processes: watch::watch(&named, &sleep), named, silence: None })
+    Ok(Waits { processes: watch::watch(&named, &sleep), named, missing, silence: None })
 }
 
 /// The same for a command that has printed nothing for this long.
 pub(crate) fn watch_silent(command: Id, silence: Duration, pause: Pause) -> Waits {
-    Waits { processes: watch::watch(&[command], pause), named: vec![command], silence: Some(silence) }
+    let processes = watch::watch(&[command], pause);
+    Waits { processes, named: vec![command], missing: Vec::new(), silence: Some(silence) }
 }
 
 impl Waits {

@@ -108,3 +108,16 @@ fn a_wrong_id_is_refused() {
         assert!(status == 2 && errors.contains(says), "{errors}");
     }
 }
+
+#[test]
+fn a_process_that_has_ended_does_not_hide_the_others() {
+    needs!("ptrace");
+    let scratch = bank("cc");
+    let job = Job::start(&scratch, "exec ./bank cycle");
+    job.expect("hang.deadlock", &[]);
+    eventually(|| {
+        let (status, report, errors) = outcome(whyfail().args(["hang", "2147483647", &job.pid()]), "");
+        assert!(status == 2 && errors.contains("there is no process 2147483647"), "{errors}");
+        if report.contains("hang.deadlock") { Ok(()) } else { Err(report) }
+    });
+}

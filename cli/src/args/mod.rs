@@ -10,12 +10,25 @@ pub use machine::{CheckArgs, CollectArgs, FixArgs, HangArgs, HealthArgs, RunArgs
 use whyfail_core::Lang;
 
 pub const EXAMPLES: &str = "\
-Examples:
+You have a log, an error or a core file:
   whyfail train.log
   whyfail -                       (paste, then Enter and Ctrl-D)
   sudo dmesg | whyfail - train.log --lang zh
+You have a command that fails, or a process that hangs:
   whyfail run -- python train.py
   whyfail fix -- python train.py
+  whyfail hang 4123
+You have files to install or to ship:
+  whyfail check venv/
+  whyfail check dist/*.whl --against tags
+  whyfail requires dist/
+You have a machine to look at:
+  whyfail health
+  whyfail collect -o fails.txt
+  whyfail diff works.txt fails.txt
+You have a log to pass on:
+  whyfail redact job.log -o shareable.log
+You have a cause's id:
   whyfail explain loader.glibc-too-old
 
 Exit status: 0 no finding, 1 at least one finding, 2 could not do the job.";

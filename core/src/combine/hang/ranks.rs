@@ -15,6 +15,8 @@ struct Rank<'g> {
     graph: &'g Graph<'g>,
     process: &'g Process,
     number: Option<u32>,
+    /// The id of its process, which is also that of its main thread. faulthandler gives only addresses.
+    id: Option<u32>,
     /// The thread that says what the rank is at: one in a collective, or else the main one.
     thread: &'g Thread<'g>,
     main: Frames<'g>,
@@ -30,7 +32,7 @@ pub(in crate::combine) fn compare(facts: &Facts) -> Vec<Fact> {
         let (place, wait) = (&rank.thread.fact.place, &rank.thread.wait);
         let unnumbered =
             rank.number.is_none().then_some((&place.origin.host, wait.process.ok_or(place.source), wait.thread));
-        latest.insert((rank.number, wait.process, rank.main.root(), unnumbered), rank);
+        latest.insert((rank.number, rank.id, rank.main.root(), unnumbered), rank);
     }
     let mut jobs: BTreeMap<_, Vec<Rank>> = BTreeMap::new();
     for rank in latest.into_values() {
@@ -67,7 +69,8 @@ impl<'g> Rank<'g> {
         let thread = [main].into_iter().chain(threads()).find(is_in_collective).unwrap_or(main);
         let activity = frames(thread).activity();
         let number = process.watched.member.or(thread.fact.place.origin.rank);
-        Some(Self { graph, process, number, thread, main: frames(main), activity, site: frames(main).rank_site() })
+        let id = main.wait.process.or(u32::try_from(main.wait.thread).ok());
+        Some(Self { graph, process, number, id, thread, main: frames(main), activity, site: frames(main).rank_site() })
     }
 
     fn waits_for_others(&self) -> bool {

@@ -294,8 +294,9 @@ fn after_a_failed_or_interrupted_installer_it_says_what_was_changed_and_what_was
             "bin/npm",
             format!("#!/bin/sh\necho '{{\"version\": \"2.0.0\"}}' >node_modules/mesh/package.json; {end}"),
         );
-        let output =
-            session(&scratch, "chmod +x bin/npm; PATH=$PWD/bin:$PATH $FIX --yes -- sh -c 'echo it is broken; exit 1'");
+        // Tests that a script started in the background inherit an ignored SIGINT.
+        let fix = "env --default-signal=INT $FIX --yes -- sh -c 'echo it is broken; exit 1'";
+        let output = session(&scratch, &format!("chmod +x bin/npm; PATH=$PWD/bin:$PATH {fix}"));
         expect(
             &output,
             &[said, status, "mesh 1.0.0 -> 2.0.0", "npm install mesh@1.0.0", "not started:\nwhyfail:     export MODE"],

@@ -9,7 +9,7 @@ import { inRepository } from "./repository.js";
 /** @typedef {import("puppeteer-core").Page} Page */
 
 export const PAGE = pathToFileURL(inRepository("dist/whyfail.html")).href;
-const IS_FIREFOX = process.env.BROWSER === "firefox";
+export const IS_FIREFOX = process.env.BROWSER === "firefox";
 
 /**
  * @param {string} name

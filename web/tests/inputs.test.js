@@ -5,7 +5,18 @@ import { truncateSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 import { paste, pickFiles } from "./browser.js";
 import { inRepository } from "./repository.js";
-import { example, file, findings, made, pickFolder, pressPaste, text, visit, whyfail } from "./visit.js";
+import {
+  example,
+  file,
+  findings,
+  made,
+  pickFolder,
+  pressPaste,
+  text,
+  visit,
+  visitWithFolders,
+  whyfail,
+} from "./visit.js";
 
 const DISK_FULL = "OSError: [Errno 28] No space left on device: 'ckpt.pt'\n";
 const FALLEN = "[ 90.1] NVRM: Xid (PCI:0000:86:00): 79, pid=0, GPU has fallen off the bus.\n";
@@ -80,7 +91,7 @@ visit("a complaint is in sight among many inputs", async (page) => {
   assert.ok(isSeen);
 });
 
-visit("folders and every kind of archive are read, with each host kept apart", async (page) => {
+visitWithFolders("folders and every kind of archive are read, with each host kept apart", async (page) => {
   file("job/node1/dmesg", FALLEN);
   file("job/node2/run.log", `fine\n${DISK_FULL}`);
   file("job/node2/train.py", "print('Bus error (core dumped)')\n");
@@ -118,7 +129,7 @@ visit("files of one name are those of two hosts, and the same file counts once",
   assert.match(await text(page, "[data-finding='gpu.fell-off-bus'] .tags"), /host1/);
 });
 
-visit("site rules count only when they are added as such, and a mistake in them is placed", async (page) => {
+visitWithFolders("site rules count only when they are added as such, and a mistake in them is placed", async (page) => {
   const rule = [
     'kind = "cause"',
     'blame = "environment"',

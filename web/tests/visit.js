@@ -6,7 +6,7 @@ import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "nod
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { after, test } from "node:test";
-import { launch, open, PAGE } from "./browser.js";
+import { IS_FIREFOX, launch, open, PAGE } from "./browser.js";
 import { inRepository } from "./repository.js";
 
 /** @typedef {import("puppeteer-core").Page} Page */
@@ -51,6 +51,19 @@ export function visit(name, body, prepare) {
       await page.close();
     }
   });
+}
+
+/**
+ * The same for a test that picks a folder.
+ * @param {string} name
+ * @param {(page: Page) => Promise<void>} body
+ */
+export function visitWithFolders(name, body) {
+  if (IS_FIREFOX) {
+    test(name, { skip: "Firefox's driver cannot pick a folder" });
+  } else {
+    visit(name, body);
+  }
 }
 
 /**

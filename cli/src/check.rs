@@ -13,7 +13,7 @@ use whyfail_host::check::{Against, Checked, Target, check, check_each};
 use whyfail_host::{Disk, setting_of_files};
 
 use crate::args::{CheckArgs, Common, Format};
-use crate::inputs::whole_text;
+use crate::inputs::{STDIN_NAME, whole_text};
 use crate::observer::StderrObserver;
 use crate::status::Status;
 use crate::{catalogue, output};
@@ -64,7 +64,7 @@ fn other_machine(catalogue: &Catalogue, against: &Path) -> Result<Against> {
         }
     }
     let read = || match &*name {
-        "-" => Against::text(catalogue, "stdin", whole_text("stdin", io::stdin())?),
+        "-" => Against::text(catalogue, STDIN_NAME, whole_text(STDIN_NAME, io::stdin())?),
         _ if against.is_dir() => Ok(Against::Other(System::from_sysroot(&Disk, against)?, Vec::new())),
         _ => Against::text(catalogue, &name, whole_text(&name, File::open(against)?)?),
     };

@@ -7,7 +7,6 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use whyfail_core::bundle::Bundle;
 use whyfail_core::diff::Comparison;
-use whyfail_core::report::github;
 
 use crate::args::{Common, Format};
 use crate::inputs::{STDIN_NAME, whole_text};
@@ -21,7 +20,7 @@ pub fn run(paths: [&Path; 2], common: &Common) -> Result<Status> {
     let text = || comparison.to_terminal(output::width(common));
     let rendered = match common.format {
         Format::Text => text(),
-        Format::Github => github::as_text(&anstream::adapter::strip_str(&text()).to_string()),
+        Format::Github => output::for_github(&text()),
         Format::Markdown => comparison.to_markdown(),
         Format::Json => serde_json::to_string_pretty(&comparison)? + "\n",
     };

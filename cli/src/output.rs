@@ -34,6 +34,11 @@ pub fn render(report: &Report, common: &Common) -> Result<String> {
     })
 }
 
+/// A terminal's text for a job's log, where it has no annotations and the runner must obey none of it.
+pub fn for_github(text: &str) -> String {
+    github::as_text(&anstream::adapter::strip_str(text).to_string())
+}
+
 pub fn report_to_stderr(report: &Report, common: &Common) -> Result<()> {
     let text = match common.format {
         Format::Text => report.to_terminal(fitting(terminal_size_of(io::stderr()))),

@@ -19,11 +19,13 @@ pub fn run(paths: &[PathBuf], common: &Common) -> Result<Status> {
     if sheet.paths.is_empty() {
         return Ok(Status::Trouble);
     }
-    let text = match common.format {
+    let text = || sheet.to_text(common.lang(), output::width(common));
+    let rendered = match common.format {
         Format::Json => serde_json::to_string_pretty(&sheet)? + "\n",
         Format::Markdown => sheet.to_markdown(common.lang()),
-        _ => sheet.to_text(common.lang(), output::width(common)),
+        Format::Github => output::for_github(&text()),
+        Format::Text => text(),
     };
-    output::write(&text, common)?;
+    output::write(&rendered, common)?;
     Ok(Status::of(sheet.errors.is_empty(), false))
 }

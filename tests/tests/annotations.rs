@@ -103,3 +103,10 @@ fn the_action_checks_files_and_runs_a_command() {
         assert!(found_status == status && found.contains(words), "{inputs:?}: {found_status} {found}");
     }
 }
+
+#[test]
+fn a_file_name_in_a_sheet_of_requirements_is_no_command() {
+    let site = Site::new("program app 'int main(void) { return 0; }'; mv app '##[error]app'");
+    let sheet = site.capture("./whyfail requires --format github '##[error]app'");
+    assert!(sheet.contains("[error]app") && !sheet.contains("##["), "{sheet}");
+}

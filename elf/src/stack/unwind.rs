@@ -34,24 +34,14 @@ impl CallingConvention {
 }
 
 impl Module {
-    /// The registers of the caller of the code at `address`, which is one of the file's own addresses.
-    ///
-    /// `values` are the registers of the present frame in DWARF's order, and `read_word` reads the process's memory.
-    pub fn caller_registers(
-        &self,
-        address: u64,
-        values: &[u64],
-        convention: CallingConvention,
-        read_word: impl Fn(u64) -> Option<u64>,
-    ) -> Option<Vec<u64>> {
-        self.caller(address, values, convention, &read_word).map(|(registers, _)| registers)
-    }
-
     pub(super) fn has_unwind_entry(&self, address: u64) -> bool {
         self.unwind_entry(address).is_some()
     }
 
-    /// The same, and whether that code returns from a signal's handler.
+    /// The registers of the caller of the code at `address`, and whether that code returns from a signal's handler.
+    ///
+    /// `address` is one of the file's own addresses. `values` are the registers of the present frame in DWARF's order,
+    /// and `read_word` reads the process's memory.
     pub(super) fn caller(
         &self,
         address: u64,

@@ -4,7 +4,6 @@ use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use clap::CommandFactory;
 use whyfail_core::Report;
 use whyfail_core::report::LimitKind;
 use whyfail_host::{Diagnoser, find_program};
@@ -16,7 +15,7 @@ use crate::{catalogue, inputs, output};
 
 pub fn report(inputs: &Inputs, common: &Common) -> Result<Status> {
     if inputs.paths.is_empty() && io::stdin().is_terminal() {
-        output::write(&Args::command().render_help().ansi().to_string(), common)?;
+        output::write(&Args::with_help().render_help().ansi().to_string(), common)?;
         return Ok(Status::Trouble);
     }
     let Diagnoser { catalogue, options } = catalogue::diagnoser(common)?;

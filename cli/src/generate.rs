@@ -5,7 +5,7 @@ use clap::CommandFactory;
 use clap_complete::{generate, shells};
 use clap_mangen::Man;
 
-use crate::args::{Args, Common, Product};
+use crate::args::{Args, Common, Product, help};
 use crate::output;
 use crate::status::Status;
 
@@ -34,7 +34,8 @@ fn manual(command: clap::Command) -> Result<String> {
         describe("whyfail", subcommand, &mut text)?;
     }
     text.extend(b".SH USE\n.nf\n");
-    text.extend(crate::args::EXAMPLES.replace('-', "\\-").bytes().chain(*b"\n.fi\n"));
+    let overview = format!("{}{}\n.fi\n", help::grouped_commands(&command), help::EXIT_STATUS);
+    text.extend(overview.replace('-', "\\-").bytes());
     Ok(String::from_utf8(text)?)
 }
 

@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
+use std::sync::LazyLock;
 
 use whyfail_tests::{Scratch, needs, outcome, root, run, whyfail};
 
@@ -59,22 +60,58 @@ fn commands(page: &str) -> Vec<&str> {
     commands.filter_map(|command| command.trim().trim_start_matches("sudo ").strip_prefix("whyfail ")).collect()
 }
 
+/// The names of each subcommand, such as `["rules", "test"]`. The manual page has them straight from the parser.
+fn subcommands() -> Vec<Vec<&'static str>> {
+    static MAN_PAGE: LazyLock<String> = LazyLock::new(|| stdout(&["generate", "man"], root(), ""));
+    MAN_PAGE.lines().filter_map(|line| Some(line.strip_prefix(".SS whyfail ")?.split(' ').collect())).collect()
+}
+
+#[test]
+fn the_help_the_completions_and_the_manual_each_list_every_command() {
+    let (help, fish) = (stdout(&["--help"], root(), ""), stdout(&["generate", "fish"], root(), ""));
+    let (manual, all) = (page("docs/command-line.md"), subcommands());
+    assert!(all.contains(&vec!["rules", "test"]) && !help.contains("Commands:"), "{help}");
+    for name in all.iter().map(|names| names[0]) {
+        let own_help = stdout(&[name, "--help"], root(), "");
+        let rows: Vec<_> = help.lines().filter(|row| row.starts_with(&format!("  whyfail {name} "))).collect();
+        assert!(rows.len() == 1 && rows[0].ends_with(own_help.lines().next().unwrap()), "{name}: {help}");
+        assert!(fish.contains(&format!("-a \"{name}\"")), "{name} is not completed");
+        assert!(manual.contains(&format!("| `whyfail {name}")), "docs/command-line.md lacks {name}");
+    }
+    for row in help.lines().filter_map(|row| row.strip_prefix("  whyfail ")) {
+        assert_eq!(unknown_word(row.split("  ").next().unwrap()), None, "{row}");
+    }
+}
+
+#[test]
+fn the_word_help_gives_help_unless_it_names_a_file() {
+    let scratch = Scratch::default();
+    for (word, option) in [("help", "--help"), ("help rules test", "rules test --help")] {
+        let [asked, wanted] =
+            [word, option].map(|it| outcome(whyfail().args(it.split(' ')).current_dir(scratch.path()), ""));
+        assert!(asked.0 == 0 && asked.1.contains("Usage: whyfail") && asked == wanted, "{word}: {asked:?}");
+    }
+    scratch.write("help", page("examples/glibc.log"));
+    assert!(stdout(&["help"], scratch.path(), "").contains("[loader.glibc-too-old]"));
+}
+
 /// The first word of a command that `whyfail` would not know.
 fn unknown_word(command: &str) -> Option<&str> {
     // A table's cell has `\|` between alternatives.
     let words = command.split_whitespace().map(|word| word.trim_end_matches('\\')).take_while(|word| *word != "--");
-    let mut help_request = vec!["--help"];
-    let mut help = stdout(&help_request, root(), "");
+    let (all, mut named) = (subcommands(), Vec::new());
+    let mut help = stdout(&["--help"], root(), "");
     for (position, word) in words.enumerate() {
-        let subcommands = help.split_once("\nCommands:\n").and_then(|(_, rest)| rest.split("\n\n").next());
+        let below = all.iter().filter(|names| names.starts_with(&named));
+        let choices: Vec<&str> = below.filter_map(|names| names.get(position).copied()).collect();
         // A word that is no subcommand is taken for a file, so the manual writes its files with a `.` or `/`.
         let is_plain = word.chars().all(|c| c.is_ascii_lowercase()) && word != "examples";
-        if let Some(subcommands) = subcommands.filter(|_| is_plain && position + 1 == help_request.len()) {
-            if !subcommands.lines().any(|line| line.split_whitespace().next() == Some(word)) {
+        if is_plain && position == named.len() && !choices.is_empty() {
+            if !choices.contains(&word) {
                 return Some(word);
             }
-            help_request.insert(position, word);
-            help = stdout(&help_request, root(), "");
+            named.push(word);
+            help = stdout(&[&named[..], &["--help"]].concat(), root(), "");
         }
         let option = word.split('=').next().unwrap();
         let is_listed = help.split([' ', ',', '\n', '[']).any(|listed| listed == option);

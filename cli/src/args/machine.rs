@@ -10,6 +10,7 @@ use whyfail_host::Machine;
 const TEN_YEARS: Duration = Duration::from_secs(3650 * 86_400);
 
 #[derive(clap::Args)]
+#[command(override_usage = "whyfail run [OPTIONS] -- <CMD>...")]
 pub struct RunArgs {
     /// Do not trace the command, so that a debugger or profiler can attach to it
     #[arg(long)]
@@ -31,11 +32,13 @@ pub struct RunArgs {
     #[arg(long, hide = true)]
     pub relay: bool,
 
+    /// The program and its arguments, such as `python train.py`; for a shell's syntax, `sh -c 'LINE'`
     #[arg(value_name = "CMD", trailing_var_arg = true, required_unless_present = "relay")]
     pub command: Vec<OsString>,
 }
 
 #[derive(clap::Args)]
+#[command(override_usage = "whyfail fix [OPTIONS] -- <CMD>...")]
 pub struct FixArgs {
     /// Apply each fix without asking
     #[arg(short, long)]
@@ -49,6 +52,7 @@ pub struct FixArgs {
     #[arg(long)]
     pub no_trace: bool,
 
+    /// The program and its arguments, such as `python train.py`; for a shell's syntax, `sh -c 'LINE'`
     #[arg(value_name = "CMD", trailing_var_arg = true, required = true)]
     pub command: Vec<OsString>,
 }
@@ -56,7 +60,7 @@ pub struct FixArgs {
 #[derive(clap::Args)]
 pub struct HangArgs {
     /// The ids of the processes, as ps shows them
-    #[arg(value_name = "PID", required = true, value_parser = clap::value_parser!(i32).range(1..))]
+    #[arg(value_name = "PID", required = true, value_parser = process_id)]
     pub pids: Vec<i32>,
 }
 
@@ -67,7 +71,7 @@ pub struct CollectArgs {
     pub target: Vec<PathBuf>,
 
     /// Add the libraries that this running process has loaded, and what it waits for
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(i32).range(1..))]
+    #[arg(long, value_name = "N", value_parser = process_id)]
     pub pid: Option<i32>,
 
     /// Keep real names and addresses in the bundle
@@ -107,8 +111,8 @@ pub struct CheckArgs {
     #[arg(value_name = "PATH", required = true)]
     pub paths: Vec<PathBuf>,
 
-    /// Answer for a system such as centos7, a sysroot, or the machine that wrote a bundle or printed `ldd --version` and
-    /// `lscpu` (`-` for standard input). `tags` holds wheels to their own tags. Repeat it for a matrix
+    /// Check for another machine: a system's name such as centos7, a sysroot, a bundle, or a file (`-` for standard input)
+    /// with the output of `ldd --version` and `lscpu`. `tags` checks wheels against their own tags. Repeat it for a table
     #[arg(long, value_name = "SYSTEM|FILE|SYSROOT|tags")]
     pub against: Vec<PathBuf>,
 
@@ -144,6 +148,10 @@ impl MachineArgs {
 fn duration(text: &str) -> Result<Duration, &'static str> {
     let duration = parse_duration(text).filter(|duration| *duration <= TEN_YEARS);
     duration.ok_or("expected a length of time up to ten years, such as 90s, 10m, 1h or 2d")
+}
+
+fn process_id(text: &str) -> Result<i32, &'static str> {
+    text.parse().ok().filter(|id| *id > 0).ok_or("expected a process id; `pgrep NAME` finds that of a program")
 }
 
 fn folder(text: &str) -> Result<PathBuf, &'static str> {

@@ -1,41 +1,18 @@
 //! The command line.
 
+pub mod help;
 mod machine;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::error::ErrorKind;
-use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
 pub use machine::{CheckArgs, CollectArgs, FixArgs, HangArgs, HealthArgs, RunArgs};
 use whyfail_core::Lang;
 
-pub const EXAMPLES: &str = "\
-You have a log, an error or a core file:
-  whyfail train.log
-  whyfail -                       (paste, then Enter and Ctrl-D)
-  sudo dmesg | whyfail - train.log --lang zh
-You have a command that fails, or a process that hangs:
-  whyfail run -- python train.py
-  whyfail fix -- python train.py
-  whyfail hang 4123
-You have files to install or to ship:
-  whyfail check venv/
-  whyfail check dist/*.whl --against tags
-  whyfail requires dist/
-You have a machine to look at:
-  whyfail health
-  whyfail collect -o fails.txt
-  whyfail diff works.txt fails.txt
-You have a log to pass on:
-  whyfail redact job.log -o shareable.log
-You have a cause's id:
-  whyfail explain loader.glibc-too-old
-
-Exit status: 0 no finding, 1 at least one finding, 2 could not do the job.";
-
 /// Names the root cause of a native or GPU failure from the logs and tool output you already have.
 #[derive(Parser)]
-#[command(name = "whyfail", version, after_help = EXAMPLES, disable_help_subcommand = true)]
+#[command(name = "whyfail", version, disable_help_subcommand = true)]
 pub struct Args {
     #[command(subcommand)]
     pub command: Option<Command>,
@@ -57,7 +34,7 @@ pub struct Args {
 
 #[derive(clap::Args)]
 pub struct Inputs {
-    /// Files, directories, archives or core files to read together; `-` or a pipe for standard input
+    /// Files, folders, archives or core files to read together; `-` or a pipe for standard input
     #[arg(value_name = "FILE")]
     pub paths: Vec<PathBuf>,
 
@@ -74,23 +51,23 @@ pub struct Inputs {
 pub enum Command {
     /// Run a command, and diagnose it if it fails
     Run(RunArgs),
-    /// Run a command; if it fails, show the cure, ask, apply it and run the command again
+    /// Run a command; if it fails, show the cure, ask, apply it and try again
     Fix(FixArgs),
-    /// Say what running processes and their children wait for, without stopping them
+    /// Say what processes and their children wait for, without stopping them
     Hang(HangArgs),
-    /// Write this machine's facts to one redacted text file, and diagnose them
+    /// Write this machine's facts to a redacted bundle, and diagnose them
     Collect(CollectArgs),
     /// Say whether this machine is fit for work now
     Health(HealthArgs),
-    /// Say whether a program, library, wheel or environment will load, without running it
+    /// Say whether a program, wheel or environment will load; nothing is run
     Check(CheckArgs),
-    /// List what programs and libraries need of a system, and the systems that serve
+    /// List what binaries need of a system, and the systems that they run on
     Requires {
         /// Programs, libraries, folders, wheels, tarballs or Debian packages
         #[arg(value_name = "PATH", required = true)]
         paths: Vec<PathBuf>,
     },
-    /// List what differs between two machines, the likeliest cause first
+    /// List what differs between two machines' bundles, likeliest cause first
     Diff {
         /// The bundle of the machine that works, from `whyfail collect` or its script
         a: PathBuf,
@@ -98,8 +75,11 @@ pub enum Command {
         b: PathBuf,
     },
     /// Print a text with names, addresses and secrets replaced by pseudonyms
-    Redact { file: Option<PathBuf> },
-    /// Reduce one node's logs to a small file that can be diagnosed together with other nodes'
+    Redact {
+        /// The text, plain or compressed [default: standard input]
+        file: Option<PathBuf>,
+    },
+    /// Reduce a node's logs to a small file, to diagnose with other nodes'
     #[command(alias = "summarize")]
     Summarise {
         #[command(flatten)]
@@ -108,8 +88,11 @@ pub enum Command {
         #[arg(long, value_name = "NAME")]
         host: Option<String>,
     },
-    /// Print a cause's long text
-    Explain { id: String },
+    /// Print the background and the sources of a cause
+    Explain {
+        /// The id that a report shows in brackets, such as loader.glibc-too-old; `whyfail rules list` has them all
+        id: String,
+    },
     /// List the rules, or test them on their samples
     #[command(subcommand)]
     Rules(RulesCommand),
@@ -123,6 +106,7 @@ pub enum Command {
     },
     /// Print a shell's completions, or the manual page
     Generate {
+        /// The shell, or `man`
         #[arg(value_name = "WHAT")]
         product: Product,
     },
@@ -131,9 +115,15 @@ pub enum Command {
 #[derive(Subcommand)]
 pub enum RulesCommand {
     /// List the built-in rules, with the site rules in DIR
-    List { dir: Option<PathBuf> },
+    List {
+        /// A folder of site rules, each in AREA/CAUSE/
+        dir: Option<PathBuf>,
+    },
     /// Test the site rules in DIR, or else the built-in ones, on their samples
-    Test { dir: Option<PathBuf> },
+    Test {
+        /// A folder of site rules, each in AREA/CAUSE/
+        dir: Option<PathBuf>,
+    },
 }
 
 #[derive(clap::Args)]
@@ -217,9 +207,24 @@ enum Language {
 }
 
 impl Args {
+    /// The command line, with the help that groups its commands.
+    pub fn with_help() -> clap::Command {
+        let command = Self::command();
+        let template = help::template(&command);
+        command.help_template(template)
+    }
+
     /// The caller reports a command line that clap refuses, since Nagios needs that in its own form.
     pub fn read() -> Result<Self, clap::Error> {
-        let mut args = Self::try_parse()?;
+        let mut args = Self::from_arg_matches_mut(&mut Self::with_help().try_get_matches()?)?;
+        // `help` is no subcommand, so that a file of that name can still be diagnosed.
+        if let [first, topic @ ..] = &args.inputs.paths[..]
+            && first == Path::new("help")
+            && !first.exists()
+        {
+            let request = [&["whyfail".into()], topic, &["--help".into()]].concat();
+            Self::with_help().try_get_matches_from(request)?;
+        }
         (args.common.format, args.common.monitor) = match args.common.form {
             Form::Text => (Format::Text, None),
             Form::Json => (Format::Json, None),

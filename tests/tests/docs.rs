@@ -22,8 +22,9 @@ fn stdout(arguments: &[&str], folder: &std::path::Path, input: &str) -> String {
 #[test]
 fn the_readmes_show_a_real_diagnosis() {
     for (readme, lang) in [("README.md", "en"), ("README.zh.md", "zh")] {
-        let report = stdout(&["--lang", lang, "examples/glibc.log"], root(), "");
-        assert_eq!(code_blocks(&page(readme), "text")[0], report);
+        let text = page(readme);
+        let error = code_blocks(&text, "sh")[0].split_once("echo '").unwrap().1.split_once("' | whyfail").unwrap().0;
+        assert_eq!(code_blocks(&text, "text")[0], stdout(&["--lang", lang], root(), &format!("{error}\n")));
     }
 }
 

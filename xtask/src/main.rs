@@ -22,7 +22,8 @@ usage: cargo xtask TASK
   dist             write a whole release to dist/, and try each program in it
   web              write only the page, dist/whyfail.html
   static           write only the static dist/whyfail, to carry onto a closed host
-  bench [NAME...]  time the release build: paste, logs, live, core, bot, page; and, only if named, check, wheels and ranks (large downloads)
+  bench [NAME...]  time the release build: paste, logs, redact, live, core, bot, page; and, only if named, check, wheels and ranks (large downloads)
+                   (--program PATH times that whyfail instead; for logs, --logs DIR adds your own, and --only A,B picks workloads)
   fuzz [NAME...]   fuzz text, parsers, rules, bundle, resolver, unpack and core, each for 300 s or for --seconds N
   catalogue        write docs/catalogue.md from the rules
   tables KIND DIR  write the tables of one kind from the copies of their sources in DIR (see docs/tables.md)";

@@ -7,8 +7,9 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 use whyfail_needs::Need;
 
+use super::{WHYFAIL, folder};
 use crate::setup::require;
-use crate::shell::{command, run as execute, target_dir};
+use crate::shell::{command, run as execute};
 
 /// A name, what pip installs there, and the imports that show that it works.
 const ENVIRONMENTS: &[(&str, &str, &str)] = &[
@@ -19,7 +20,8 @@ const ENVIRONMENTS: &[(&str, &str, &str)] = &[
 
 pub fn run() -> Result<()> {
     require(&[Need::apt("hyperfine", "hyperfine"), Need::apt("libtree", "libtree")])?;
-    let (whyfail, folder) = (target_dir()?.join("release/whyfail"), target_dir()?.join("bench/check"));
+    let folder = folder("check")?;
+    let whyfail = folder.join(WHYFAIL);
     for (name, packages, modules) in ENVIRONMENTS {
         let environment = environment(&folder, name, packages)?;
         execute(Command::new(environment.join("bin/python")).arg("-c").arg(format!("import {modules}")))?;
@@ -31,7 +33,7 @@ pub fn run() -> Result<()> {
     fs::write(folder.join("libraries"), libraries.stdout)?;
     let mut hyperfine = command("hyperfine --shell none --ignore-failure --warmup 2 --runs 10");
     hyperfine.args([
-        "../../release/whyfail check torch",
+        format!("{WHYFAIL} check torch").as_str(),
         "xargs -a libraries ldd -r",
         "xargs -a libraries libtree -vv",
     ]);

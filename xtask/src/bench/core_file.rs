@@ -5,8 +5,10 @@ use std::fs;
 use anyhow::{Result, ensure};
 use whyfail_needs::{Need, named};
 
+use super::timing::{GNU_TIME, once};
+use super::{WHYFAIL, folder};
 use crate::setup::require;
-use crate::shell::{command, output, run as execute, target_dir};
+use crate::shell::{command, run as execute};
 
 const PROGRAM: &str = "
 #include <pthread.h>
@@ -22,15 +24,15 @@ int main(void) {
 }";
 
 pub fn run() -> Result<()> {
-    require(&[Need::apt("hyperfine", "hyperfine"), Need::apt("/usr/bin/time", "time"), named("gdb")])?;
-    let folder = target_dir()?.join("bench/core");
-    fs::create_dir_all(&folder)?;
+    require(&[Need::apt("hyperfine", "hyperfine"), GNU_TIME, named("gdb")])?;
+    let folder = folder("core")?;
     fs::write(folder.join("solver.c"), PROGRAM)?;
     let crash = "gcc -g solver.c -o solver && ulimit -c unlimited && ! ./solver";
     execute(command("bash -c").arg(crash).current_dir(&folder))?;
-    let (ours, gdbs) = ("../../release/whyfail core --lang en", "gdb -q -batch -ex bt solver core");
-    let report = output(command(&format!("/usr/bin/time -f %MKiB {ours}")).current_dir(&folder), 1)?;
-    ensure!(report.starts_with("error[crash.null-dereference]"), "whyfail printed: {report}");
+    let (ours, gdbs) = (&*format!("{WHYFAIL} core --lang en"), "gdb -q -batch -ex bt solver core");
+    let timing = once(command(ours).current_dir(&folder))?;
+    ensure!(timing.printed.starts_with("error[crash.null-dereference]"), "whyfail printed: {}", timing.printed);
+    println!("{} MiB", timing.mebibytes);
     execute(command("hyperfine --shell none --ignore-failure --warmup 1").args([ours, gdbs]).current_dir(&folder))?;
     Ok(fs::remove_dir_all(folder)?)
 }

@@ -8,8 +8,9 @@ use std::{fs, io};
 use anyhow::{Result, ensure};
 use whyfail_needs::{Need, named};
 
+use super::{WHYFAIL, folder};
 use crate::setup::require;
-use crate::shell::{command, run as execute, target_dir};
+use crate::shell::{command, run as execute};
 
 const PAIRS: usize = 9;
 
@@ -29,8 +30,8 @@ const WORKLOADS: &[(&str, &str)] = &[
 
 pub fn run() -> Result<()> {
     require(&[Need::apt("hyperfine", "hyperfine"), named("python3"), named("g++")])?;
-    let (whyfail, folder) = (target_dir()?.join("release/whyfail"), target_dir()?.join("bench/live"));
-    fs::create_dir_all(&folder)?;
+    let folder = folder("live")?;
+    let whyfail = folder.join(WHYFAIL);
     println!("medians of {PAIRS} alternating pairs\n{:24} {:>10} {:>10} {:>8}", "", "alone", "under run", "ratio");
     for (name, script) in WORKLOADS {
         let file = name.ends_with("to a file").then(|| folder.join("output"));
@@ -47,7 +48,7 @@ pub fn run() -> Result<()> {
     }
     fs::remove_file(folder.join("output"))?;
     let mut hyperfine = command("hyperfine --shell none --ignore-failure --warmup 3 --runs 30");
-    hyperfine.args(["../../release/whyfail collect", "../../release/whyfail health"]).env("XDG_STATE_HOME", &folder);
+    hyperfine.args([format!("{WHYFAIL} collect"), format!("{WHYFAIL} health")]).env("XDG_STATE_HOME", &folder);
     execute(hyperfine.current_dir(folder))
 }
 

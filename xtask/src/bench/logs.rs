@@ -1,159 +1,115 @@
-//! Big logs beside ripgrep, and a cluster's summaries.
+//! Big logs beside ripgrep, and a cluster's summaries. The inputs stay in `target/bench/logs`, ready for a profiler.
 
-use std::fmt::Write;
-use std::fs;
 use std::path::Path;
-use std::time::Instant;
+use std::{env, fs};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use fastrand::Rng;
 use whyfail_needs::{Need, named};
 
+use super::timing::{GNU_TIME, Timing, best_of_three};
+use super::{Options, WHYFAIL, folder, workloads};
 use crate::setup::require;
-use crate::shell::{command, target_dir};
+use crate::shell::{command, output};
 
-const MEGABYTES: usize = 400;
-const NODES: usize = 10_000;
-const SITE_RULES: usize = 1000;
-const FAULT: &str = "NVRM: Xid (PCI:0000:3b:00): 79, pid=0, GPU has fallen off the bus.\n";
+const RIPGREP: &str = "rg --text --no-ignore --count --fixed-strings --file phrases";
 
-pub fn run() -> Result<()> {
-    require(&[Need::apt("rg", "ripgrep"), Need::apt("time", "time"), named("gdb")])?;
-    let folder = target_dir()?.join("bench/logs");
-    fs::create_dir_all(&folder)?;
+pub fn run(options: &Options) -> Result<()> {
+    require(&[Need::apt("rg", "ripgrep"), GNU_TIME, named("gdb"), named("python3")])?;
+    let folder = folder("logs")?;
     fs::write(folder.join("phrases"), phrases()?)?;
-    let search = "rg --count --fixed-strings --file phrases log";
-    let loader_trace = command("gdb --batch").env("LD_DEBUG", "symbols,bindings").output()?.stderr;
-    let logs = [
-        ("training", generated(training)),
-        ("requests, no two alike", generated(request)),
-        ("Xid storm", generated(storm)),
-        ("dpkg.log (real)", fs::read("/var/log/dpkg.log").unwrap_or_default()),
-        ("LD_DEBUG of gdb (real)", loader_trace),
-    ];
-    for (name, block) in logs.iter().filter(|(_, block)| !block.is_empty()) {
-        let block = &block[..block.len().min(MEGABYTES * 1_000_000)];
-        fs::write(folder.join("log"), [&block.repeat(MEGABYTES * 1_000_000 / block.len()), FAULT.as_bytes()].concat())?;
-        let (theirs, ours) = (measure(&folder, search)?.0, measure(&folder, "whyfail log")?);
-        println!("{name}: {:.2} s, {:.2} times ripgrep's, {} MiB", ours.0, ours.0 / theirs, ours.1);
-        if *name == "training" {
-            site_rules(&folder.join("site"))?;
-            let tenfold = format!("cat{} | whyfail", " log".repeat(10));
-            for (way, line) in [
-                ("on a pipe", "cat log | whyfail"),
-                ("ten times as long, on a pipe", &tenfold),
-                ("on one thread", "whyfail --threads 1 log"),
-                ("with 1,000 site rules", "whyfail --rules site log"),
-            ] {
-                let (seconds, mebibytes) = measure(&folder, line)?;
-                println!("  {way}: {seconds:.2} s, {mebibytes} MiB");
+    let mut names: Vec<_> = options.only.iter().map(String::as_str).collect();
+    if names.is_empty() {
+        names.extend(options.real_logs.as_ref().map(|_| "real"));
+        names.extend(workloads::names());
+        names.extend(["ways", "summaries"]);
+    }
+    println!("workload        MB  seconds  ripgrep  ratio   MiB  a tenth, seconds  whole/tenth");
+    for name in names {
+        match name {
+            "real" => {
+                let source = options.real_logs.as_ref().context("the workload `real` needs --logs DIR")?;
+                ensure!(source.is_dir(), "{} is not a folder", source.display());
+                remove(&folder, name)?;
+                workloads::copy(source, &folder.join(name))?;
+                compare(&folder, name, "")?;
+            }
+            "ways" => ways_to_read(&folder)?,
+            "summaries" => {
+                prepare(&folder, name, |path| workloads::summaries(&folder.join(WHYFAIL), path))?;
+                time_in_shell(&folder, "10,000 summaries of 8 ranks", &format!("{WHYFAIL} summaries"))?;
+            }
+            _ => {
+                prepare(&folder, name, |path| workloads::write(name, path))?;
+                compare(&folder, name, workloads::FINDING)?;
             }
         }
     }
-    summaries(&folder)?;
-    let (seconds, mebibytes) = measure(&folder, "whyfail summaries")?;
-    println!("{NODES} summaries of 8 ranks: {seconds:.2} s, {mebibytes} MiB");
-    Ok(fs::remove_dir_all(folder)?)
+    Ok(())
 }
 
-fn measure(folder: &Path, line: &str) -> Result<(f64, u64)> {
-    measure_answer(folder, line, "error[gpu.fell-off-bus]")
-}
-
-/// The best seconds of three runs, and the peak memory in MiB. What whyfail prints must start with `answer`.
-pub(super) fn measure_answer(folder: &Path, line: &str, answer: &str) -> Result<(f64, u64)> {
-    let timed = line.replace("whyfail", "env time --quiet --format %M --output peak ../../release/whyfail");
-    let mut best = f64::MAX;
-    for _ in 0..3 {
-        let start = Instant::now();
-        let output = command("sh -c").arg(&timed).current_dir(folder).output()?;
-        best = best.min(start.elapsed().as_secs_f64());
-        ensure!(timed == line || output.stdout.starts_with(answer.as_bytes()), "`{line}` did not print `{answer}`");
+/// Writes a workload, unless this build of xtask has already written it.
+fn prepare(folder: &Path, name: &str, write: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
+    let done = folder.join(format!(".{name}.complete"));
+    let built = fs::metadata(env::current_exe()?)?.modified()?;
+    if !fs::metadata(&done).and_then(|file| file.modified()).is_ok_and(|written| written > built) {
+        remove(folder, name)?;
+        write(&folder.join(name))?;
+        fs::write(done, name)?;
     }
-    let kibibytes: u64 = fs::read_to_string(folder.join("peak")).map_or(Ok(0), |peak| peak.trim().parse())?;
-    Ok((best, kibibytes / 1024))
+    Ok(())
+}
+
+fn remove(folder: &Path, name: &str) -> Result<()> {
+    let paths = [folder.join(name), folder.join(format!("{name}-tenth"))];
+    Ok(paths.iter().filter(|path| path.exists()).try_for_each(fs::remove_dir_all)?)
+}
+
+/// Prints one row. Where time is linear in the size of the input, the last column is at most 10.
+fn compare(folder: &Path, name: &str, finding: &str) -> Result<()> {
+    let diagnose = |input: &str| checked(best_of_three(command(WHYFAIL).arg(input).current_dir(folder))?, finding);
+    let ripgrep = best_of_three(command(RIPGREP).arg(name).current_dir(folder))?.seconds;
+    let (Timing { seconds, mebibytes, .. }, tenth) = (diagnose(name)?, diagnose(&format!("{name}-tenth"))?.seconds);
+    let size = output(command("du --summarize --apparent-size --block-size 1000000").arg(name).current_dir(folder), 0)?;
+    let megabytes = size.split('\t').next().unwrap_or_default();
+    let (ratio, growth) = (seconds / ripgrep, seconds / tenth);
+    println!(
+        "{name:12} {megabytes:>5} {seconds:8.3} {ripgrep:8.3} {ratio:6.1} {mebibytes:5} {tenth:17.3} {growth:12.1}"
+    );
+    Ok(())
+}
+
+fn ways_to_read(folder: &Path) -> Result<()> {
+    prepare(folder, "training", |path| workloads::write("training", path))?;
+    prepare(folder, "rules", workloads::site_rules)?;
+    let tenfold = " training/*".repeat(10);
+    for (way, line) in [
+        ("on a pipe", format!("cat training/* | {WHYFAIL}")),
+        ("ten times over, on a pipe", format!("cat{tenfold} | {WHYFAIL}")),
+        ("on one thread", format!("{WHYFAIL} --threads 1 training")),
+        ("with 1,000 site rules", format!("{WHYFAIL} --rules rules training")),
+    ] {
+        time_in_shell(folder, &format!("training, {way}"), &line)?;
+    }
+    Ok(())
+}
+
+fn time_in_shell(folder: &Path, title: &str, line: &str) -> Result<()> {
+    let timing = checked(best_of_three(command("sh -c").arg(line).current_dir(folder))?, workloads::FINDING)?;
+    println!("{title}: {:.2} s, {} MiB", timing.seconds, timing.mebibytes);
+    Ok(())
+}
+
+/// A run that gave up or missed the fault has no time worth reporting.
+fn checked(timing: Timing, finding: &str) -> Result<Timing> {
+    ensure!(matches!(timing.status, Some(0 | 1)), "whyfail could not read the workload");
+    ensure!(timing.printed.contains(finding), "whyfail did not report {finding}, but:\n{}", timing.printed);
+    Ok(timing)
 }
 
 /// 300 phrases from the rules' samples: the least that a catalogue of this size must look for.
 fn phrases() -> Result<String> {
-    let samples = command("sh -c")
-        .arg(r"cat rules/*/*/samples.toml | grep -oE '([A-Za-z_]{4,} ){2}[A-Za-z_]{4,}' | sort -u")
-        .output()?;
-    let all = String::from_utf8(samples.stdout)?;
+    let list = r"cat rules/*/*/samples.toml | grep -oE '([A-Za-z_]{4,} ){2}[A-Za-z_]{4,}' | sort -u";
+    let all = output(command("sh -c").arg(list), 0)?;
     Ok(Rng::with_seed(1).choose_multiple(all.lines(), 299).join("\n") + "\nNVRM: Xid\n")
-}
-
-pub(super) fn generated(line: fn(&mut Rng) -> String) -> Vec<u8> {
-    let mut rng = Rng::with_seed(1);
-    (0..100_000).flat_map(|_| line(&mut rng).into_bytes()).collect()
-}
-
-fn clock(rng: &mut Rng) -> String {
-    format!("14:{:02}:{:02}", rng.u8(..60), rng.u8(..60))
-}
-
-pub(super) fn training(rng: &mut Rng) -> String {
-    let (time, rank, step) = (clock(rng), rng.u16(..64), rng.u32(..200_000));
-    match rng.u8(..100) {
-        0 => format!("[rank{rank}]: WARNING shard {step} failed its checksum: file not found, using the mirror\n"),
-        1..10 => format!("Jul  9 {time} gpu12 slurmstepd[{step}]: task/cgroup: accounting sample taken\n"),
-        10..25 => format!("gpu12:{step}:{step} [{}] NCCL INFO AllReduce: opCount {step:x} count 4096 op 0\n", rank % 8),
-        _ => format!(
-            "[rank{rank}]: 2031-07-09 {time} iteration {step} | lm loss {:.4} | grad norm {:.3}\n",
-            rng.f32(),
-            rng.f32()
-        ),
-    }
-}
-
-pub(super) fn request(rng: &mut Rng) -> String {
-    let word: String = (0..rng.usize(4..14)).map(|_| rng.lowercase()).collect();
-    format!(
-        "2031-07-09T{}Z INFO served POST /v1/{word} id={:032x} in {} ms\n",
-        clock(rng),
-        rng.u128(..),
-        rng.u16(..900)
-    )
-}
-
-pub(super) fn storm(rng: &mut Rng) -> String {
-    let (time, pid, engine) = (clock(rng), rng.u32(1000..99_999), rng.u8(..4));
-    format!(
-        "Jul  9 {time} gpu12 kernel: NVRM: Xid (PCI:0000:5e:00): 13, pid={pid}, name=train, Graphics Exception on GPC {engine}\n"
-    )
-}
-
-fn site_rules(folder: &Path) -> Result<()> {
-    let mut rng = Rng::with_seed(2);
-    for index in 0..SITE_RULES {
-        let service: String = (0..9).map(|_| rng.lowercase()).collect();
-        let rule = format!(
-            "kind = 'cause'\nname.en = 'x'\ntitle.en = '{service} refused {{user}}'\ncause.en = 'x'\n\
-             [[match]]\nlines = ['{service} refused the request of {{user:word}}']\n"
-        );
-        fs::create_dir_all(folder.join(format!("site/r{index}")))?;
-        fs::write(folder.join(format!("site/r{index}/rule.toml")), rule)?;
-    }
-    Ok(())
-}
-
-/// Every node's ranks time out, and one node has lost a GPU.
-fn summaries(folder: &Path) -> Result<()> {
-    fs::create_dir_all(folder.join("summaries"))?;
-    for node in 0..NODES {
-        let mut log = if node == 617 { FAULT.to_owned() } else { String::new() };
-        for rank in node * 8..node * 8 + 8 {
-            writeln!(
-                log,
-                "[rank{rank}]:[E709 14:21:12.5 ProcessGroupNCCL.cpp:607] [Rank {rank}] Watchdog caught collective \
-                 operation timeout: WorkNCCL(SeqNum=88, OpType=ALLREDUCE, NumelIn=1, NumelOut=1, Timeout(ms)=600000) \
-                 ran for 600011 milliseconds before timing out."
-            )?;
-        }
-        fs::write(folder.join("log"), log)?;
-        let mut summarise = std::process::Command::new(target_dir()?.join("release/whyfail"));
-        summarise.args(format!("summarise log --host gpu{node:05} -o summaries/{node:05}").split(' '));
-        ensure!(summarise.current_dir(folder).status()?.success(), "node {node} was not summarised");
-    }
-    Ok(())
 }

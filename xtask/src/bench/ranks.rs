@@ -5,8 +5,9 @@ use std::fs;
 use anyhow::{Result, ensure};
 use whyfail_needs::{Environment, Need, Source, named};
 
+use super::{WHYFAIL, folder};
 use crate::setup::require;
-use crate::shell::{command, target_dir};
+use crate::shell::command;
 
 const TORCH: Environment = Environment { folder: "torch", packages: "pytorch-cpu" };
 
@@ -39,14 +40,13 @@ until [ -s recorder/rank_2.json ] || ! kill -0 $!; do sleep 1; done
 sleep 2
 launcher=$(pgrep -P $!)
 py-spy dump --subprocesses --pid "$launcher" > py-spy.txt
-for way in stacks recorder py-spy.txt "hang $launcher"; do ../../release/whyfail --lang en $way | head -n 1; done
+for way in stacks recorder py-spy.txt "hang $launcher"; do "$3" --lang en $way | head -n 1; done
 kill $!
 "#;
 
 pub fn run() -> Result<()> {
     require(&[Need::new("torchrun", Source::Conda(TORCH)), named("py-spy")])?;
-    let folder = target_dir()?.join("bench/ranks");
-    fs::create_dir_all(&folder)?;
+    let folder = folder("ranks")?;
     fs::write(folder.join("job.py"), JOB)?;
     let script = format!("PATH=$1/bin:${{2%/*}}:$PATH{LOOK}");
     let mut bash = command("bash -c");
@@ -55,6 +55,7 @@ pub fn run() -> Result<()> {
         .arg("bash")
         .arg(TORCH.prefix())
         .arg(named("py-spy").command().get_program())
+        .arg(WHYFAIL)
         .current_dir(&folder)
         .output()?
         .stdout;

@@ -2,50 +2,33 @@
 
 use std::fs;
 
-use anyhow::Result;
-use fastrand::Rng;
-use whyfail_needs::Need;
+use anyhow::{Result, ensure};
 
-use super::logs::{generated, measure_answer, request, storm, training};
+use super::generator::Generator;
+use super::timing::{GNU_TIME, best_of_three};
+use super::workloads::{BLOCK_BYTES, UNIFORM};
+use super::{WHYFAIL, folder};
 use crate::setup::require;
-use crate::shell::target_dir;
-
-const MEGABYTES: usize = 100;
+use crate::shell::command;
 
 pub fn run() -> Result<()> {
-    require(&[Need::apt("time", "time")])?;
-    let folder = target_dir()?.join("bench/redact");
-    fs::create_dir_all(&folder)?;
-    let logs = [
-        ("training", generated(training)),
-        ("requests, no two alike", generated(request)),
-        ("Xid storm", generated(storm)),
-        ("a name, an address or a secret on every line", generated(private)),
-        ("dpkg.log (real)", fs::read("/var/log/dpkg.log").unwrap_or_default()),
-    ];
-    for (name, block) in logs.iter().filter(|(_, block)| !block.is_empty()) {
-        let log = [&block.repeat((MEGABYTES * 1_000_000).div_ceil(block.len())), &b"password=hunter2\n"[..]].concat();
+    require(&[GNU_TIME])?;
+    let (folder, generator) = (folder("redact")?, Generator::load()?);
+    // `private` has a name, an address or a secret on every line.
+    for name in ["journal", "build", "training", "private"].into_iter().chain(UNIFORM) {
+        let log = [&generator.log(name, 2 * BLOCK_BYTES, 1)?, &b"password=hunter2\n"[..]].concat();
         fs::write(folder.join("log"), &log)?;
-        let mut ways = vec![("", "whyfail redact log", 1)];
-        if *name == "training" {
-            ways.push((", five times as long, on a pipe", "cat log log log log log | whyfail redact", 5));
+        let mut ways = vec![("", format!("{WHYFAIL} redact log"), 1)];
+        if name == "training" {
+            ways.push((", five times over, on a pipe", format!("cat log log log log log | {WHYFAIL} redact"), 5));
         }
         for (way, line, copies) in ways {
             let line = format!("export XDG_STATE_HOME=$PWD; {line} | tail -n 1");
-            let (seconds, mebibytes) = measure_answer(&folder, &line, "password=secret-")?;
-            println!("{name}{way}: {:.0} MB/s, {mebibytes} MiB", (copies * log.len()) as f64 / 1e6 / seconds);
+            let timing = best_of_three(command("sh -c").arg(line).current_dir(&folder))?;
+            ensure!(timing.printed.starts_with("password=secret-"), "the last line of {name} was not redacted");
+            let speed = (copies * log.len()) as f64 / 1e6 / timing.seconds;
+            println!("{name}{way}: {speed:.0} MB/s, {} MiB", timing.mebibytes);
         }
     }
     Ok(fs::remove_dir_all(folder)?)
-}
-
-fn private(rng: &mut Rng) -> String {
-    let (user, node, token) =
-        (rng.u16(..500), rng.u16(..2000), (0..32).map(|_| rng.alphanumeric()).collect::<String>());
-    let message = match rng.u8(..3) {
-        0 => format!("Accepted publickey for staff{user} from 10.{}.{}.7 port 40122 ssh2", rng.u8(..), rng.u8(..)),
-        1 => format!("cannot open /home/staff{user}/runs/config.yaml: No such file or directory"),
-        _ => format!("retrying the upload with api_key={token} in 5 s"),
-    };
-    format!("Jul  9 14:21:12 node{node:04} app[812]: {message}\n")
 }

@@ -2,16 +2,16 @@
 
 use std::fs;
 use std::path::Path;
-use std::process::{Command, Stdio};
-use std::time::Instant;
+use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
-use whyfail_needs::Need;
 
 use super::check::environment;
+use super::timing::{GNU_TIME, once};
+use super::{WHYFAIL, folder};
 use crate::setup::require;
-use crate::shell::{run as execute, succeeds, target_dir};
+use crate::shell::{run as execute, succeeds};
 
 /// A family of platform tags, an architecture, and the packages whose wheels are taken for them.
 const DOWNLOADS: &[(&str, &str, &str)] = &[
@@ -33,8 +33,9 @@ const DOWNLOADS: &[(&str, &str, &str)] = &[
 ];
 
 pub fn run() -> Result<()> {
-    require(&[Need::apt("time", "time")])?;
-    let (whyfail, folder) = (target_dir()?.join("release/whyfail"), target_dir()?.join("bench/wheels"));
+    require(&[GNU_TIME])?;
+    let folder = folder("wheels")?;
+    let whyfail = folder.join(WHYFAIL);
     let (tools, house) = (environment(&folder, "tools", "auditwheel abi3audit")?.join("bin"), folder.join("house"));
     if !house.exists() {
         download(&tools.join("pip"), &folder.join("partial"))?;
@@ -46,9 +47,8 @@ pub fn run() -> Result<()> {
     println!("whyfail s   MiB  auditwheel s  times  wheel");
     for wheel in &wheels {
         let name = wheel.file_name().unwrap_or_default().to_string_lossy();
-        let (report, seconds, mib) = measure(&folder, &whyfail, "check --against tags --format json", wheel)?;
-        let (shown, theirs, _) =
-            measure(&folder, &tools.join("auditwheel"), "show --json --allow-pure-python-wheel", wheel)?;
+        let (report, seconds, mib) = measure(&whyfail, "check --against tags --format json", wheel)?;
+        let (shown, theirs, _) = measure(&tools.join("auditwheel"), "show --json --allow-pure-python-wheel", wheel)?;
         println!("{seconds:9.3} {mib:5} {theirs:13.3} {:6.1}  {name}", theirs / seconds);
         let keeps_abi = !name.contains("-abi3-") || succeeds(Command::new(tools.join("abi3audit")).arg(wheel));
         let finding = &report["findings"][0]["title"];
@@ -90,15 +90,11 @@ fn download(pip: &Path, folder: &Path) -> Result<()> {
 }
 
 /// The JSON that a command prints, its seconds, and its peak memory in MiB.
-fn measure(folder: &Path, program: &Path, arguments: &str, wheel: &Path) -> Result<(Value, f64, u64)> {
-    let (peak, start) = (folder.join("peak"), Instant::now());
-    let mut time = Command::new("time");
-    time.args(["--quiet", "--format", "%M", "--output"]).arg(&peak).arg(program).args(arguments.split(' ')).arg(wheel);
-    let output = time.stderr(Stdio::null()).output()?;
-    let seconds = start.elapsed().as_secs_f64();
-    let json = serde_json::from_slice(&output.stdout)
+fn measure(program: &Path, arguments: &str, wheel: &Path) -> Result<(Value, f64, u64)> {
+    let timing = once(Command::new(program).args(arguments.split(' ')).arg(wheel))?;
+    let json = serde_json::from_str(&timing.printed)
         .with_context(|| format!("{} failed on {}", program.display(), wheel.display()))?;
-    Ok((json, seconds, fs::read_to_string(peak)?.trim().parse::<u64>()? >> 10))
+    Ok((json, timing.seconds, timing.mebibytes))
 }
 
 /// Whether the tag that auditwheel gives a wheel is as old as each of its own.

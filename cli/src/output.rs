@@ -9,6 +9,7 @@ use anyhow::{Context, Result, ensure};
 use terminal_size::{Height, Width, terminal_size_of};
 use whyfail_core::Report;
 use whyfail_core::bundle::{Outcome, Section};
+use whyfail_core::input::mask_controls;
 use whyfail_core::report::github;
 
 use crate::args::{Common, Format};
@@ -83,13 +84,8 @@ pub fn print(text: &str) -> Result<bool> {
 pub fn complain(message: &str) {
     for line in message.lines() {
         // There is nowhere left to report a failure to write this.
-        let _ = writeln!(io::stderr(), "whyfail: {}", github::inert(&printable(line)));
+        let _ = writeln!(io::stderr(), "whyfail: {}", github::inert(&mask_controls(line)));
     }
-}
-
-/// File names and rule files are input too.
-pub fn printable(line: &str) -> String {
-    line.chars().map(|c| if c.is_control() { '?' } else { c }).collect()
 }
 
 /// A line for each section that is there but could not be read.

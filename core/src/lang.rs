@@ -28,8 +28,19 @@ impl Lang {
         }
     }
 
-    pub(crate) fn list_separator(self) -> &'static str {
+    /// What stands between the items of a list.
+    pub fn list_separator(self) -> &'static str {
         self.pick(", ", "、")
+    }
+
+    /// The first `max` items. If there are more, a last item says how many, such as "and 3 more".
+    pub fn first_few(self, items: impl IntoIterator<Item = String>, max: usize) -> Vec<String> {
+        let mut items = items.into_iter().fuse();
+        let mut shown: Vec<String> = items.by_ref().take(max).collect();
+        if let more @ 1.. = items.count() {
+            shown.push(self.pick(format!("and {more} more"), format!("另有 {more} 项")));
+        }
+        shown
     }
 }
 

@@ -23,6 +23,7 @@ pub mod code;
 mod combine;
 mod command;
 mod content;
+mod controls;
 mod cpu;
 pub mod cure;
 mod damage;
@@ -88,6 +89,7 @@ pub use waits::Wait;
 pub mod input {
     pub use crate::analysis::printable as source_name;
     pub use crate::content::{Abilities, Content, Document, Handling, Packing, Provenance, Refusal, age_order, decide};
+    pub use crate::controls::mask_controls;
     pub use crate::quoted::{LineStyle, opens_a_paste};
     #[cfg(feature = "compile")]
     pub use crate::text::{TomlError, from_toml};

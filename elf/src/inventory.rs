@@ -24,7 +24,7 @@ use crate::loader::files::Files;
 use crate::loader::local::Environment;
 use crate::loader::search::{Search, Via};
 use crate::loader::system::{Libraries, RemoteLibrary, System, newest};
-use crate::paths::{name_of, printable};
+use crate::paths::{name_of, plain_lines};
 
 const HEADER: &str = "whyfail-libraries";
 const FORMAT: &str = "1";
@@ -48,7 +48,7 @@ pub fn inventory(fs: &dyn FileSystem, environment: Environment) -> String {
         lines.extend(offers);
     }
     lines.push(END.into());
-    lines.iter().map(|line| printable(line) + "\n").collect()
+    plain_lines(&lines)
 }
 
 fn offers(system: &System, files: &Files, arch: &str) -> Option<BTreeMap<(bool, PathBuf), Vec<String>>> {

@@ -2,6 +2,8 @@
 
 use std::path::{Component, Path, PathBuf};
 
+use whyfail_core::input::mask_controls;
+
 use crate::fs::FileSystem;
 
 /// Removes the `..` steps that `$ORIGIN` leaves in a path. The file's own name is kept, even if it is a link.
@@ -71,7 +73,7 @@ pub fn path_from_bytes(bytes: &[u8]) -> PathBuf {
     String::from_utf8_lossy(bytes).into_owned().into()
 }
 
-/// File names are input too: they must not start lines of their own or steer a terminal.
-pub fn printable(line: &str) -> String {
-    line.chars().map(|c| if c.is_control() { '?' } else { c }).collect()
+/// The lines as one text. They hold the names of files, which are input too.
+pub fn plain_lines(lines: &[String]) -> String {
+    lines.iter().map(|line| mask_controls(line) + "\n").collect()
 }

@@ -136,7 +136,7 @@ pub fn check_each(paths: &[PathBuf], targets: Vec<Target>, diagnoser: &Diagnoser
     }
     let systems: Vec<&str> = machines.iter().flatten().map(|(system, _)| system.name()).collect();
     if let Some(report) = &mut whole {
-        let elsewhere = systems.join(report.lang.pick(", ", "、"));
+        let elsewhere = systems.join(report.lang.list_separator());
         summary.conclude(report, Some(&*elsewhere).filter(|names| !names.is_empty()), sees_all_gpus);
     }
     let (unchecked, matrix) = (unchecked.into_iter().collect(), (names.len() > 1).then_some(matrix));

@@ -4,12 +4,12 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::{Value, json};
 use unicode_width::UnicodeWidthStr;
+use whyfail_core::input::mask_controls;
 use whyfail_core::report::markdown::code;
 use whyfail_core::{Lang, Report};
 use whyfail_host::check::{Cell, Matrix, Row, Verdict};
 
 use crate::args::Format;
-use crate::output::printable;
 
 /// The `rendered` report with the matrix. It stands last in a terminal, where it is seen first.
 pub fn beside(matrix: &Matrix, report: &Report, rendered: String, format: Format) -> Result<String> {
@@ -60,7 +60,7 @@ fn table(matrix: &Matrix, lang: Lang, name: impl Fn(&str) -> String) -> Vec<Vec<
 }
 
 fn text(matrix: &Matrix, lang: Lang) -> String {
-    let rows = table(matrix, lang, printable);
+    let rows = table(matrix, lang, mask_controls);
     let width = |column: usize| rows.iter().map(|row| row[column].width()).max().unwrap_or(0);
     let widths: Vec<usize> = (0..=matrix.targets.len()).map(width).collect();
     let line = |row: &Vec<String>| {
@@ -72,7 +72,7 @@ fn text(matrix: &Matrix, lang: Lang) -> String {
 
 fn markdown(matrix: &Matrix, lang: Lang) -> String {
     // A bar ends a cell even inside a code span, unless a backslash that is not itself escaped precedes it.
-    let mut rows = table(matrix, lang, |name| code(&printable(name).replace('\\', "?").replace('|', "\\|")));
+    let mut rows = table(matrix, lang, |name| code(&mask_controls(name).replace('\\', "?").replace('|', "\\|")));
     rows.insert(1, vec!["---".to_owned(); matrix.targets.len() + 1]);
     rows.iter().map(|row| ["| ", &row.join(" | "), " |\n"].concat()).collect()
 }

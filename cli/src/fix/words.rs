@@ -99,12 +99,11 @@ fn changed(change: &Change, applied: &Applied, lang: Lang) -> Option<String> {
             format!("`{command}` 所做的更改（无法列出软件包）"),
         )),
         (_, Some(packages)) if !packages.is_empty() => Some(
-            packages.iter().map(|package| described(package, lang)).collect::<Vec<_>>().join(lang.pick(", ", "、")),
+            packages.iter().map(|package| described(package, lang)).collect::<Vec<_>>().join(lang.list_separator()),
         ),
-        (Action::Packages { names, .. }, _) if applied.outcome == Outcome::Done => Some(lang.pick(
-            format!("{} (the same version as before)", names.join(", ")),
-            format!("{}（版本与之前相同）", names.join("、")),
-        )),
+        (Action::Packages { names, .. }, _) if applied.outcome == Outcome::Done => {
+            Some(names.join(lang.list_separator()) + lang.pick(" (the same version as before)", "（版本与之前相同）"))
+        }
         (Action::MakeExecutable(path) | Action::UnixLineEnds(path) | Action::Interpreter { script: path, .. }, _)
             if applied.outcome == Outcome::Done =>
         {

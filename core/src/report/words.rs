@@ -183,11 +183,7 @@ fn location(hosts: &[String], ranks: &[u32], lang: Lang) -> Option<String> {
     (!parts.is_empty()).then(|| parts.join(lang.pick("; ", "；")))
 }
 
-fn listed(mut names: Vec<String>, lang: Lang) -> Option<String> {
-    let more = names.len().saturating_sub(MAX_LISTED);
-    names.truncate(MAX_LISTED);
-    if more > 0 {
-        names.push(lang.pick(format!("and {more} more"), format!("另有 {more} 项")));
-    }
+fn listed(names: Vec<String>, lang: Lang) -> Option<String> {
+    let names = lang.first_few(names, MAX_LISTED);
     (!names.is_empty()).then(|| names.join(lang.list_separator()))
 }

@@ -17,7 +17,7 @@ use crate::loader::files::{Files, Refusal};
 use crate::loader::link::Linker;
 use crate::loader::local::Environment;
 use crate::loader::system::System;
-use crate::paths::{name_of, printable};
+use crate::paths::{name_of, plain_lines};
 
 /// A copy that lies beside the program may need a second one, and that a third.
 const MAX_ROUNDS: usize = 4;
@@ -136,7 +136,7 @@ impl<'a> Postmortem<'a> {
         let near = |place: &PathBuf| {
             beside::usable_copy(&self.files, &beside::libraries_near(self.files.fs, place), name, arch)
         };
-        places.iter().find_map(near).map(|copy| printable(&beside::line(&copy)) + "\n")
+        places.iter().find_map(near).map(|copy| plain_lines(&[beside::line(&copy)]))
     }
 
     /// The smallest change that ends the faults that `counts` accepts, and loses no library.

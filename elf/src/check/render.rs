@@ -14,7 +14,7 @@ use crate::loader::fault::Fault;
 use crate::loader::link::{some_symbols, symbols_of_version};
 use crate::loader::process::{Content, Object, Process};
 use crate::loader::search::Via;
-use crate::paths::{name_of, printable};
+use crate::paths::{name_of, plain_lines};
 
 /// Deeper libraries are not indented further.
 const MAX_INDENT: usize = 16;
@@ -60,7 +60,7 @@ pub fn text(context: &LoadContext, target: &Path, container: Container, verdicts
 
     let mut shown = HashSet::new();
     counted.iter().for_each(|verdict| tree(&verdict.outcome, &mut shown, &mut lines));
-    lines.iter().map(|line| printable(line) + "\n").collect()
+    plain_lines(&lines)
 }
 
 /// Why the search for a missing library ends sooner than one would think.

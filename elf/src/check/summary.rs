@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use whyfail_core::Lang;
+use whyfail_core::input::mask_controls;
 use whyfail_core::report::AllClear;
 
 use super::instructions::lacked;
@@ -11,7 +12,7 @@ use super::survey::Verdict;
 use crate::loader::fault::Fault;
 use crate::loader::process::Content;
 use crate::loader::search::Via;
-use crate::paths::{name_of, printable};
+use crate::paths::name_of;
 
 const MAX_LISTED: usize = 5;
 
@@ -133,7 +134,7 @@ impl Summary {
             (&self.left_to_host, "The program that loads it must define", "加载它的程序必须定义"),
             lang,
         ));
-        AllClear::new(printable(&headline), printable(&sentences.join(lang.pick(" ", ""))))
+        AllClear::new(mask_controls(&headline), mask_controls(&sentences.join(lang.pick(" ", ""))))
     }
 
     /// One sentence for each kind of thing that could not be checked.
@@ -168,8 +169,6 @@ impl Summary {
 
 /// The first few names after their English or Chinese heading, if there are any.
 fn listing((names, en, zh): (&BTreeSet<String>, &str, &str), lang: Lang) -> Option<String> {
-    let more = names.len().saturating_sub(MAX_LISTED);
-    let more = (more > 0).then(|| lang.pick(format!("and {more} more"), format!("另有 {more} 项")));
-    let listed = names.iter().take(MAX_LISTED).cloned().chain(more).collect::<Vec<_>>().join(lang.pick(", ", "、"));
-    (!names.is_empty()).then(|| printable(&lang.pick(format!("{en}: {listed}."), format!("{zh}：{listed}。"))))
+    let listed = lang.first_few(names.iter().cloned(), MAX_LISTED).join(lang.list_separator());
+    (!names.is_empty()).then(|| mask_controls(&lang.pick(format!("{en}: {listed}."), format!("{zh}：{listed}。"))))
 }

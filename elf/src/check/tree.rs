@@ -1,11 +1,12 @@
 //! Which file asks for which library, as data that a front end can draw.
 
 use serde::{Deserialize, Serialize};
+use whyfail_core::input::mask_controls;
 
 use super::survey::Verdict;
 use crate::loader::fault::Fault;
 use crate::loader::process::Content;
-use crate::paths::{name_of, printable};
+use crate::paths::name_of;
 
 /// An environment has thousands of files, whose trees nobody would look at.
 const MAX_ROOTS: usize = 20;
@@ -27,7 +28,7 @@ pub fn tree(verdicts: &[Verdict]) -> Vec<Dependency> {
     outcomes.sort_by_key(|outcome| outcome.faults.is_empty());
     let mut tree = Vec::new();
     for outcome in outcomes.into_iter().take(MAX_ROOTS) {
-        let mut add = |name: &str, depth, fails| tree.push(Dependency { name: printable(name), depth, fails });
+        let mut add = |name: &str, depth, fails| tree.push(Dependency { name: mask_controls(name), depth, fails });
         add(&name_of(&outcome.path), 0, !outcome.faults.is_empty());
         let objects = outcome.process.as_ref().map_or(&[][..], |process| &process.objects);
         let children = |parent: usize, depth: usize| {

@@ -19,7 +19,7 @@ use crate::loader::files::{Files, Refusal};
 use crate::loader::process::Surroundings;
 use crate::loader::search::{Requester, Search};
 use crate::loader::system::System;
-use crate::paths::{name_of, printable};
+use crate::paths::{name_of, plain_lines};
 use crate::python::WheelName;
 use crate::tags::{Native, audit};
 
@@ -84,12 +84,7 @@ pub fn hold_to_tags(files: &Files, install: &Install, wheel: &Path) -> Result<Re
         unsure_symbols: ticked(audit.unsure),
         ..Summary::default()
     };
-    Ok(Resolution {
-        text: lines.iter().map(|line| printable(line) + "\n").collect(),
-        faults,
-        tree: Vec::new(),
-        summary,
-    })
+    Ok(Resolution { text: plain_lines(&lines), faults, tree: Vec::new(), summary })
 }
 
 /// Whether a file's search path leads to a folder that is named after one of the packages, as `$ORIGIN/Qt6/lib` is after

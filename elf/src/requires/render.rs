@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use whyfail_core::input::mask_controls;
 use whyfail_core::report::{markdown, wrap};
 use whyfail_core::{Lang, function_name};
 
 use super::sheet::{CpuNeeds, ExtensionBasis, ExtensionUse, Floor, Requirements, SystemFit};
-use crate::paths::{name_of, printable};
+use crate::paths::name_of;
 
 /// Of files and symbols, this many are named. The JSON form has them all.
 const MAX_NAMED: usize = 4;
@@ -252,17 +253,11 @@ impl Words {
         families.map(describe).collect::<Vec<_>>().join(self.lang.pick("; ", "；"))
     }
 
-    fn first_items(&self, items: impl ExactSizeIterator<Item = String>) -> Vec<String> {
-        let more = self.more(items.len());
-        items.take(MAX_NAMED).chain(more).collect()
+    fn first_items(&self, items: impl Iterator<Item = String>) -> Vec<String> {
+        self.lang.first_few(items, MAX_NAMED)
     }
 
-    fn more(&self, count: usize) -> Option<String> {
-        let more = count.checked_sub(MAX_NAMED).filter(|&more| more > 0)?;
-        Some(say!(self, "and {more} more", "另有 {more} 项"))
-    }
-
-    fn some(&self, names: impl ExactSizeIterator<Item = String>) -> String {
+    fn some(&self, names: impl Iterator<Item = String>) -> String {
         self.join(&self.first_items(names.map(|name| self.name(&name))))
     }
 
@@ -276,11 +271,11 @@ impl Words {
     }
 
     fn name(&self, name: &str) -> String {
-        (self.code)(&printable(name))
+        (self.code)(&mask_controls(name))
     }
 
     fn join(&self, items: &[String]) -> String {
-        items.join(self.lang.pick(", ", "、"))
+        items.join(self.lang.list_separator())
     }
 }
 

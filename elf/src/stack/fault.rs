@@ -1,6 +1,7 @@
 //! A fatal signal in words. `rules/facts/live.toml` reads them, and bundles keep them: add wordings, but change none.
 
 use whyfail_core::bundle::quoted;
+use whyfail_core::input::mask_controls;
 
 use super::{AddressSpace, Frame, walk};
 
@@ -116,15 +117,12 @@ fn describe_frame(space: &dyn AddressSpace, frame: Frame) -> String {
         return "<signal handler called>".into();
     }
     let Some((file, offset)) = space.place(site) else { return format!("{address:#x} in ?? ()") };
-    let function = space.function_at(site).map(|name| format!("in {} ", printable(&name))).unwrap_or_default();
+    // A symbol may hold any byte, and a `\n` in a pasted text is read as a line end too.
+    let function = space.function_at(site).map(|name| format!("in {} ", mask_controls(&name).replace('\\', "?")));
+    let function = function.unwrap_or_default();
     let source = space.source_at(site).and_then(|source| {
         let (path, line) = source.rsplit_once(':')?;
         Some(format!(" at {}:{line}", quoted(path)))
     });
     format!("{address:#x} {function}({}+{offset:#x}){}", quoted(file), source.unwrap_or_default())
-}
-
-/// A symbol may hold any byte, and must not start a line of its own.
-fn printable(name: &str) -> String {
-    name.replace(|c: char| c.is_control() || c == '\\', "?")
 }

@@ -113,11 +113,9 @@ impl Waits {
     pub fn gaps(&self, lang: Lang) -> Vec<String> {
         let those = |is_meant: &dyn Fn(&Process) -> bool| {
             let meant = self.processes.values().filter(|process| is_meant(process));
-            let mut names = Vec::from_iter(meant.map(|it| format!("{} ({})", it.main.id, quoted(&it.main.name))));
-            if names.len() > PROCESSES_NAMED {
-                names.splice(PROCESSES_NAMED.., ["…".into()]);
-            }
-            (!names.is_empty()).then(|| names.join(lang.pick(", ", "、")))
+            let names = meant.map(|it| format!("{} ({})", it.main.id, quoted(&it.main.name)));
+            let names = lang.first_few(names, PROCESSES_NAMED);
+            (!names.is_empty()).then(|| names.join(lang.list_separator()))
         };
         let denied = those(&|process| process.access == Access::Denied).map(|names| {
             lang.pick(

@@ -8,6 +8,9 @@ use anyhow::{Context, Result, ensure};
 /// Several times the largest environments; a whole disk is refused rather than walked.
 const MAX_ENTRIES: usize = 1_000_000;
 
+/// Far more than any package declares of itself.
+const MAX_METADATA_BYTES: u64 = 1 << 20;
+
 /// An open file.
 pub trait ReadSeek: Read + Seek {}
 impl<T: Read + Seek> ReadSeek for T {}
@@ -110,6 +113,11 @@ impl dyn FileSystem + '_ {
         self.metadata(path).is_ok_and(|metadata| metadata.kind == FileKind::Folder)
     }
 
+    /// The path without links, or as it is if nothing is there.
+    pub(crate) fn real_path(&self, path: &Path) -> PathBuf {
+        self.canonicalize(path).unwrap_or_else(|_| path.to_owned())
+    }
+
     /// Whether this user may not enter the folder.
     pub(crate) fn is_closed(&self, folder: &Path) -> bool {
         self.metadata(&folder.join(".")).is_err_and(|error| error.kind() == ErrorKind::PermissionDenied)
@@ -162,4 +170,11 @@ impl dyn FileSystem + '_ {
         self.open(path)?.read_to_end(&mut bytes)?;
         Ok(String::from_utf8_lossy(&bytes).into_owned())
     }
+}
+
+/// The text of a wheel's `METADATA` or a Debian package's `control`, as far as a real one goes.
+pub(crate) fn read_metadata(content: &mut dyn Read) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    content.take(MAX_METADATA_BYTES).read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }

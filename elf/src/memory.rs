@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use crate::fs::{DirEntry, FileKind, FileSystem, Metadata, ReadSeek};
-use crate::paths::without_dots;
+use crate::paths::from_root;
 
 /// Files in memory. All of them count as executable, and there are no symbolic links.
 #[derive(Default)]
@@ -23,7 +23,7 @@ struct Entry {
 impl MemoryFileSystem {
     /// Adds or replaces a file, and adds the folders above it. A relative path starts at the root.
     pub fn add(&mut self, path: impl AsRef<Path>, content: &[u8]) {
-        let path = from_root(path.as_ref());
+        let path = from_root(path);
         for step in path.ancestors() {
             let inode = self.entries.len() as u64;
             let entry = self.entries.entry(step.to_owned()).or_insert(Entry { inode, content: None });
@@ -40,10 +40,6 @@ impl Entry {
     fn kind(&self) -> FileKind {
         if self.content.is_some() { FileKind::File } else { FileKind::Folder }
     }
-}
-
-fn from_root(path: &Path) -> PathBuf {
-    without_dots(&Path::new("/").join(path))
 }
 
 impl FileSystem for MemoryFileSystem {

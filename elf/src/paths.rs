@@ -3,8 +3,12 @@
 use std::path::{Component, Path, PathBuf};
 
 use whyfail_core::input::mask_controls;
+use whyfail_core::library::is_library_file;
 
 use crate::fs::FileSystem;
+
+/// Linux follows no more symbolic links than this in one path.
+pub const MAX_LINKS: usize = 40;
 
 /// Removes the `..` steps that `$ORIGIN` leaves in a path. The file's own name is kept, even if it is a link.
 pub fn tidy(fs: &dyn FileSystem, path: &Path) -> PathBuf {
@@ -16,6 +20,11 @@ pub fn tidy(fs: &dyn FileSystem, path: &Path) -> PathBuf {
             .map_or(plain, |real| real.join(name)),
         _ => plain,
     }
+}
+
+/// The path as it is in a tree that has no links, and whose current folder is its root.
+pub fn from_root(path: impl AsRef<Path>) -> PathBuf {
+    without_dots(&Path::new("/").join(path))
 }
 
 pub fn without_dots(path: &Path) -> PathBuf {
@@ -33,8 +42,6 @@ pub fn without_dots(path: &Path) -> PathBuf {
 /// Follows the links in an absolute path, in a tree whose links `read_link` gives. None for a loop, or for a path that
 /// climbs out of the tree.
 pub fn follow_links(path: &Path, read_link: &mut dyn FnMut(&Path) -> Option<PathBuf>) -> Option<PathBuf> {
-    /// As in Linux.
-    const MAX_LINKS: usize = 40;
     let (mut real, mut rest, mut links) = (PathBuf::from("/"), path.to_owned(), 0);
     loop {
         let mut steps = rest.components();
@@ -42,12 +49,14 @@ pub fn follow_links(path: &Path, read_link: &mut dyn FnMut(&Path) -> Option<Path
         match steps.next() {
             None => return Some(real),
             Some(Component::CurDir) => {}
-            Some(Component::ParentDir) => real.pop().then_some(())?,
+            Some(Component::ParentDir) => real = real.parent()?.to_owned(),
             Some(step) => {
                 real.push(step);
                 if let Some(target) = read_link(&real) {
                     links += 1;
-                    (links <= MAX_LINKS && real.pop()).then_some(())?;
+                    if links > MAX_LINKS || !real.pop() {
+                        return None;
+                    }
                     next = target;
                 }
             }
@@ -58,6 +67,15 @@ pub fn follow_links(path: &Path, read_link: &mut dyn FnMut(&Path) -> Option<Path
 
 pub fn name_of(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// Whether the file is named as a native addon, which Node.js opens.
+pub fn is_addon(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "node")
+}
+
+pub fn is_library_or_addon(path: &Path) -> bool {
+    is_library_file(&name_of(path)) || is_addon(path)
 }
 
 /// A path as an ELF file or the loader's cache stores it.

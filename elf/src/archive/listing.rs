@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 
 use super::container::Container;
 use super::members::{Member, members};
+use crate::format::ELF_MAGIC;
 use crate::fs::{FileKind, FileSystem, ReadSeek};
 
 /// What [`elf_files`] learned besides the files.
@@ -79,5 +80,5 @@ fn visit_if_elf(
     let mut magic = Vec::new();
     content.take(4).read_to_end(&mut magic)?;
     content.rewind()?;
-    if magic == b"\x7fELF" { visit(path, content) } else { Ok(()) }
+    if magic == ELF_MAGIC { visit(path, content) } else { Ok(()) }
 }

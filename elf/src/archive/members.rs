@@ -9,14 +9,14 @@ use whyfail_unpack::{Limits, Node, tarball};
 use zip::ZipArchive;
 
 use super::container::{AR_MAGIC, Container};
-use crate::fs::{FileSystem, ReadSeek};
-use crate::paths::{name_of, without_dots};
-use crate::python::{Requirement, WheelName};
+use crate::format::ELF_MAGIC;
+use crate::fs::{FileSystem, ReadSeek, read_metadata};
+use crate::paths::{from_root, name_of};
+use crate::python::{Requirement, WheelName, is_wheels_metadata};
 
 /// For a wheel's native files together, or all of another archive. PyTorch's largest wheels hold about half.
 pub const UNPACKED_GIB: u64 = 16;
 pub const BUFFER_BYTES: usize = 32 << 10;
-const METADATA_BYTES: u64 = 1 << 20;
 /// Enough to tell what a file is.
 const HEAD_BYTES: u64 = 32;
 /// As in Linux.
@@ -82,8 +82,8 @@ impl Reader<'_, '_> {
         for index in (0..wanted.len()).filter(|&index| wanted[index]) {
             let mut member = archive.by_index(index).context("it is damaged; fetch it again")?;
             let Some(inner) = member.enclosed_name().filter(|_| member.is_file()) else { continue };
-            let read = if inner.ends_with("METADATA") && inner.components().count() == 2 {
-                text(&mut member).map_err(Into::into).map(|metadata| {
+            let read = if is_wheels_metadata(&inner) {
+                read_metadata(&mut member).map_err(Into::into).map(|metadata| {
                     let lines = metadata.lines().filter_map(|line| line.strip_prefix("Requires-Dist:"));
                     requires.extend(lines.map(|line| normalised_name(Requirement::name_in(line.trim_start()))));
                 })
@@ -117,7 +117,7 @@ impl Reader<'_, '_> {
             } else if header.starts_with(b"control.tar") {
                 let read = tarball(part, limits(), &mut |path, node| match node {
                     Node::File { content, .. } if path.trim_start_matches("./") == "control" => {
-                        text(content).map(|control| requires = dependencies(&control))
+                        read_metadata(content).map(|control| requires = dependencies(&control))
                     }
                     _ => Ok(()),
                 });
@@ -153,7 +153,7 @@ impl Reader<'_, '_> {
     fn file(&mut self, path: PathBuf, is_executable: bool, rest: &mut dyn Read) -> Result<()> {
         let mut head = Vec::new();
         rest.take(HEAD_BYTES).read_to_end(&mut head)?;
-        if !head.starts_with(b"\x7fELF") {
+        if !head.starts_with(ELF_MAGIC) {
             return (self.visit)(path, Member::Other { is_executable, head, rest });
         }
         let mut content = self.fs.scratch();
@@ -174,16 +174,6 @@ fn limits() -> Limits {
 
 fn unreadable(error: io::Error) -> anyhow::Error {
     anyhow!("it cannot be unpacked ({error})")
-}
-
-fn text(content: &mut dyn Read) -> io::Result<String> {
-    let mut bytes = Vec::new();
-    content.take(METADATA_BYTES).read_to_end(&mut bytes)?;
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
-}
-
-fn from_root(path: impl AsRef<Path>) -> PathBuf {
-    without_dots(&Path::new("/").join(path))
 }
 
 /// What lies under a wheel's `NAME.data/platlib` or `purelib` is installed beside the rest.

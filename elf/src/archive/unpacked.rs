@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use super::container::Container;
 use super::members::{Member, members};
 use super::skim::large_members;
-use crate::format::{self, Damage, Depth, Elf};
+use crate::format::{self, Damage, Depth, ELF_MAGIC, Elf};
 use crate::fs::{DirEntry, FileKind, FileSystem, Metadata, ReadSeek};
 use crate::loader::files::{Binary, Files, Opened, Refusal};
 use crate::paths::{follow_links, name_of};
@@ -112,7 +112,7 @@ impl<'a> Unpacked<'a> {
         let inode = self.next_inode();
         let opened = parsed.map(|elf| Rc::new(Binary { elf, is_unmappable: false })).map_err(Refusal::Damaged);
         self.binaries.push((inode, opened));
-        Entry::File { inode, is_executable, start: Rc::from(&b"\x7fELF"[..]) }
+        Entry::File { inode, is_executable, start: Rc::from(ELF_MAGIC) }
     }
 
     /// Also adds the folders above it.

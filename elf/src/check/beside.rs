@@ -1,16 +1,16 @@
 //! Finds libraries that were installed together with a file, in a folder that the loader does not search.
 
 use std::cell::LazyCell;
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use whyfail_core::bundle::quoted;
-use whyfail_core::library::is_library_file;
 
-use crate::fs::{FileKind, FileSystem};
+use super::walk::Walk;
+use crate::fs::FileSystem;
 use crate::loader::fault::Fault;
 use crate::loader::files::Files;
-use crate::paths::name_of;
+use crate::paths::{is_library_or_addon, name_of};
 
 /// Folders in which unrelated software lies side by side.
 const SHARED: &str = "/ /bin /home /lib /lib64 /mnt /opt /sbin /srv /tmp /usr /usr/bin /usr/lib /usr/lib64 /usr/local \
@@ -67,7 +67,7 @@ pub fn usable_copy(files: &Files, libraries: &[PathBuf], name: &str, arch: &str)
 
 /// The libraries of the same application, package or environment as a file or folder, nearest first.
 pub fn libraries_near(fs: &dyn FileSystem, target: &Path) -> Vec<PathBuf> {
-    let target = fs.canonicalize(target).unwrap_or_else(|_| target.to_owned());
+    let target = fs.real_path(target);
     let folder = if fs.is_dir(&target) { &target } else { target.parent().unwrap_or(&target) };
     let mut roots: Vec<PathBuf> = folder.ancestors().take(2).map(Path::to_owned).collect();
     if let Some(packages) = folder.ancestors().find(|step| PACKAGE_FOLDERS.contains(&name_of(step).as_str())) {
@@ -91,25 +91,8 @@ pub fn libraries_under(fs: &dyn FileSystem, roots: &[PathBuf], own: &Path) -> Ve
         !own.starts_with(folder)
             && (is_unsuitable || ENVIRONMENT_MARKS.iter().any(|mark| fs.exists(&folder.join(mark))))
     };
-    let (mut seen, mut found, mut budget) = (BTreeSet::new(), Vec::new(), MAX_ENTRIES);
-    for root in roots.iter().filter(|root| !is_shared(root)) {
-        let mut queue = VecDeque::from([(root.clone(), 0)]);
-        while let Some((folder, depth)) = queue.pop_front().filter(|_| budget > 0) {
-            if !seen.insert(folder.clone()) {
-                continue;
-            }
-            let mut entries: Vec<_> = fs.read_dir(&folder).into_iter().flatten().take(budget).collect();
-            budget -= entries.len();
-            entries.sort_by(|one, other| one.path.as_os_str().cmp(other.path.as_os_str()));
-            for entry in entries {
-                let name = name_of(&entry.path);
-                if entry.kind != FileKind::Folder && (is_library_file(&name) || name.ends_with(".node")) {
-                    found.push(entry.path);
-                } else if entry.kind == FileKind::Folder && depth < MAX_DEPTH && !is_closed(&entry.path) {
-                    queue.push_back((entry.path, depth + 1));
-                }
-            }
-        }
-    }
-    found
+    let enters = |folder: &Path, depth: usize| depth <= MAX_DEPTH && !is_closed(folder);
+    let mut walk = Walk { fs, enters: &enters, is_wanted: &is_library_or_addon, seen: BTreeSet::new() };
+    let mut budget = MAX_ENTRIES;
+    roots.iter().filter(|root| !is_shared(root)).flat_map(|root| walk.files_under(root, &mut budget)).collect()
 }

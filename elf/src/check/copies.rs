@@ -1,11 +1,11 @@
 //! Looks on disk for a library that the loader's search does not find.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use whyfail_core::library::{is_library_file, soversion, stem};
 
-use crate::fs::{FileKind, FileSystem};
+use super::walk::Walk;
 use crate::loader::fault::Fault;
 use crate::loader::files::Files;
 use crate::loader::local::Environment;
@@ -32,9 +32,16 @@ pub fn find(files: &Files, environment: &Environment, target: &Path, faults: &[&
     }
     let near = target.ancestors().take(3).filter(|folder| folder.components().count() > 2).map(Path::to_owned);
     let conda = environment.conda_prefix.as_ref().map(|prefix| prefix.join("lib"));
-    let mut seen = BTreeSet::new();
     let starts = near.chain(conda).chain(USUAL_PLACES.iter().map(PathBuf::from));
-    let everywhere: Vec<PathBuf> = starts.flat_map(|start| libraries_under(files.fs, start, &mut seen)).collect();
+    // The CUDA toolkit's stubs must never be suggested for run time.
+    let enters = |folder: &Path, _depth: usize| !folder.ends_with("stubs");
+    let is_wanted = |path: &Path| is_library_file(&name_of(path));
+    let mut walk = Walk { fs: files.fs, enters: &enters, is_wanted: &is_wanted, seen: BTreeSet::new() };
+    let mut everywhere = Vec::new();
+    for start in starts.filter(|start| enters(start, 0)) {
+        let mut budget = MAX_ENTRIES_PER_PLACE;
+        everywhere.extend(walk.files_under(&start, &mut budget));
+    }
 
     let mut found = Vec::new();
     for (name, arch, folders) in missing {
@@ -48,27 +55,6 @@ pub fn find(files: &Files, environment: &Environment, target: &Path, faults: &[&
         };
         let others = searched.filter(is_other_version).filter(suits);
         found.extend(others.min_by_key(|path| (name_of(path).len(), path.clone())));
-    }
-    found
-}
-
-fn libraries_under(fs: &dyn FileSystem, start: PathBuf, seen: &mut BTreeSet<PathBuf>) -> Vec<PathBuf> {
-    let (mut queue, mut found, mut budget) = (VecDeque::from([start]), Vec::new(), MAX_ENTRIES_PER_PLACE);
-    while let Some(folder) = queue.pop_front().filter(|_| budget > 0) {
-        // The toolkit's stubs must never be suggested for run time.
-        if folder.ends_with("stubs") || !seen.insert(folder.clone()) {
-            continue;
-        }
-        let mut entries: Vec<_> = fs.read_dir(&folder).into_iter().flatten().take(budget).collect();
-        budget -= entries.len();
-        entries.sort_by(|one, other| one.path.as_os_str().cmp(other.path.as_os_str()));
-        for entry in entries {
-            if entry.kind == FileKind::Folder {
-                queue.push_back(entry.path);
-            } else if is_library_file(&name_of(&entry.path)) {
-                found.push(entry.path);
-            }
-        }
     }
     found
 }

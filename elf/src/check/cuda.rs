@@ -111,8 +111,7 @@ fn wheel_release(fs: &dyn FileSystem, path: &Path) -> Option<Version> {
 }
 
 fn real_folder(fs: &dyn FileSystem, path: &Path) -> PathBuf {
-    let real = fs.canonicalize(path).unwrap_or_else(|_| path.to_owned());
-    real.parent().map(Path::to_owned).unwrap_or_default()
+    fs.real_path(path).parent().map(Path::to_owned).unwrap_or_default()
 }
 
 /// The CUDA release of the runtime that a process loads, unless a forward-compatibility driver serves it.

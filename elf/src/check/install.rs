@@ -12,7 +12,7 @@ use crate::format::Elf;
 use crate::fs::{DirEntry, FileKind};
 use crate::loader::files::Files;
 use crate::loader::process::Surroundings;
-use crate::paths::{name_of, without_dots};
+use crate::paths::{is_addon, name_of, without_dots};
 use crate::python::dist_info;
 
 const SITE_FOLDERS: &[&str] = &["site-packages", "dist-packages"];
@@ -72,9 +72,13 @@ impl<'a> Install<'a> {
         };
         let mut install = Self::new(files);
         install.python = site.parent().and_then(python_series);
-        install.interpreter = site.ancestors().nth(3).and_then(|prefix| install.interpreter_in(prefix));
+        // As in `PREFIX/lib/python3.11/site-packages`.
+        let prefix = site.ancestors().nth(3);
+        install.interpreter = prefix.and_then(|prefix| install.interpreter_in(prefix));
         install.add_site(site)?;
-        site.ancestors().nth(3).map(|prefix| install.add_base_site(prefix)).transpose()?;
+        if let Some(prefix) = prefix {
+            install.add_base_site(prefix)?;
+        }
         Ok(Some(install))
     }
 
@@ -214,11 +218,6 @@ impl Surroundings for Install<'_> {
 /// Whether a library comes with NVIDIA's driver, which no package can bring.
 pub fn comes_with_driver(name: &str) -> bool {
     name.starts_with("libcuda.so") || name.starts_with("libnvidia-")
-}
-
-/// Whether the file is named as a native addon, which Node.js opens.
-pub fn is_addon(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == "node")
 }
 
 pub fn package_name(name: &str) -> String {

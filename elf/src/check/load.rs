@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use whyfail_core::Version;
 
-use super::install::{Install, is_addon};
+use super::install::Install;
 use super::{cuda, instructions};
 use crate::format::{Elf, Import};
 use crate::fs::FileSystem;
@@ -17,7 +17,7 @@ use crate::loader::local::Loader;
 use crate::loader::process::Process;
 use crate::loader::search::Search;
 use crate::loader::system::{Libraries, System};
-use crate::paths::name_of;
+use crate::paths::{MAX_LINKS, is_addon, name_of};
 
 /// What Python and Node.js have loaded before they import anything.
 const HOST_LIBRARIES: &[&str] = &["libc.so.6", "libm.so.6", "libpthread.so.0", "libdl.so.2", "libutil.so.1"];
@@ -56,6 +56,12 @@ pub struct LoadContext<'a> {
     pub linker: Linker,
 }
 
+impl LoadResult<'_> {
+    pub fn without_process(path: &Path, role: Role, faults: Vec<Fault>) -> Self {
+        Self { path: path.to_owned(), role, process: None, first: 0, faults, left_to_host: Vec::new() }
+    }
+}
+
 impl Role {
     pub fn of(path: &Path, elf: Option<&Elf>) -> Self {
         let name = name_of(path);
@@ -80,14 +86,7 @@ impl<'a> LoadContext<'a> {
     pub fn load(&self, path: &Path) -> LoadResult<'a> {
         let opened = self.files.open(path);
         let role = Role::of(path, opened.as_ref().ok().map(|binary| &binary.elf));
-        let mut outcome = LoadResult {
-            path: path.to_owned(),
-            role,
-            process: None,
-            first: 0,
-            faults: Vec::new(),
-            left_to_host: Vec::new(),
-        };
+        let mut outcome = LoadResult::without_process(path, role, Vec::new());
         let started = match opened {
             Ok(binary) => self.start(path, binary, role),
             Err(Refusal::Damaged(damage)) => Err(Fault::Damaged { path: path.to_owned(), damage }),
@@ -115,7 +114,7 @@ impl<'a> LoadContext<'a> {
         if role == Role::Program {
             process.surroundings = self.install.deb.as_ref().map(|deb| deb as _);
             // The kernel tells the loader the program's real path, and `$ORIGIN` follows that.
-            process.start(Some((&self.files.fs.canonicalize(path).unwrap_or_else(|_| path.to_owned()), binary)));
+            process.start(Some((&self.files.fs.real_path(path), binary)));
             return Ok((process, 0));
         }
         if python.is_none() {
@@ -202,5 +201,5 @@ fn missing(path: &Path, by: &Path) -> Fault {
 /// Where a chain of links leads, whether or not anything is there.
 fn link_end(fs: &dyn FileSystem, path: &Path) -> PathBuf {
     let next = |path: &PathBuf| Some(path.parent()?.join(fs.read_link(path).ok()?));
-    std::iter::successors(Some(path.to_owned()), next).take(40).last().unwrap_or_default()
+    std::iter::successors(Some(path.to_owned()), next).take(MAX_LINKS).last().unwrap_or_default()
 }

@@ -15,6 +15,7 @@ mod summary;
 mod survey;
 mod target;
 mod tree;
+mod walk;
 mod wheel;
 
 pub use cuda::{is_from_nvidia, runtime_release};

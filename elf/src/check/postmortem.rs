@@ -3,8 +3,6 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use whyfail_core::library::is_library_file;
-
 use super::install::Install;
 use super::load::LoadContext;
 use super::survey::Verdict;
@@ -17,7 +15,7 @@ use crate::loader::files::{Files, Refusal};
 use crate::loader::link::Linker;
 use crate::loader::local::Environment;
 use crate::loader::system::System;
-use crate::paths::{name_of, plain_lines};
+use crate::paths::{is_library_or_addon, name_of, plain_lines};
 
 /// A copy that lies beside the program may need a second one, and that a third.
 const MAX_ROUNDS: usize = 4;
@@ -179,8 +177,7 @@ impl<'a> Postmortem<'a> {
     }
 
     fn libraries(&self) -> impl Iterator<Item = &PathBuf> {
-        let is_library = |path: &&PathBuf| is_library_file(&name_of(path)) || name_of(path).ends_with(".node");
-        self.process.mapped.iter().filter(is_library)
+        self.process.mapped.iter().filter(|path| is_library_or_addon(path))
     }
 
     fn variables(&self) -> Variables {

@@ -9,15 +9,16 @@ use std::rc::Rc;
 
 use whyfail_core::Version;
 
-use super::install::{comes_with_driver, is_addon};
+use super::install::comes_with_driver;
 use super::load::{LoadContext, LoadResult, Role};
 use crate::format::{Damage, EMPTY};
 use crate::fs::FileSystem;
 use crate::loader::fault::Fault;
 use crate::loader::files::Refusal;
 use crate::loader::late::{StaticTls, needs_static_tls};
-use crate::loader::process::{Content, Object};
-use crate::paths::name_of;
+use crate::loader::process::Object;
+use crate::paths::{is_addon, name_of};
+use crate::python::series_of_module;
 
 pub struct Verdict<'a> {
     pub outcome: LoadResult<'a>,
@@ -56,7 +57,7 @@ pub fn survey<'a>(context: &LoadContext<'a>, within: &Path, is_strict: bool) -> 
             (outcome.faults, outcome.process) = (vec![fault], None);
         }
         for object in outcome.process.iter().flat_map(|process| &process.objects) {
-            if let Content::File(binary) = &object.content {
+            if let Some(binary) = object.binary() {
                 reached.extend(object.names.iter().cloned());
                 users.entry(Rc::as_ptr(binary)).or_default().insert((!outcome.faults.is_empty()).then_some(package));
             }
@@ -190,9 +191,8 @@ fn in_order<'a>(context: &LoadContext<'a>, within: &Path) -> Vec<(Role, &'a Path
 
 /// Python does not even see an extension that is named for another series.
 fn other_python(context: &LoadContext, path: &Path) -> Option<Fault> {
-    let (name, running) = (name_of(path), context.install.python.as_deref()?.trim_end_matches('t'));
-    let minor: String = name.split_once(".cpython-3")?.1.chars().take_while(char::is_ascii_digit).collect();
-    let built = format!("3.{minor}");
+    let running = context.install.python.as_deref()?.trim_end_matches('t');
+    let built = series_of_module(&name_of(path))?;
     (built != running).then(|| Fault::OtherPython { path: path.to_owned(), built, running: running.to_owned() })
 }
 
@@ -218,7 +218,8 @@ fn weigh(context: &LoadContext, verdict: &mut Verdict, is_strict: bool) {
         is_for_elsewhere || matches!(fault, Fault::Missing { .. } | Fault::Damaged { .. })
     };
     // A launcher may put the folder's own libraries on the search path.
-    let awaits_launcher = |fault: &Fault| matches!(fault, Fault::Missing { name, .. } if install.libraries().iter().any(|own| own.ends_with(name)));
+    let is_own = |name: &str| install.libraries().iter().any(|own| own.ends_with(name));
+    let awaits_launcher = |fault: &Fault| matches!(fault, Fault::Missing { name, .. } if is_own(name));
     let lacks_toolkit = |fault: &Fault| matches!(fault, Fault::Missing { name, .. } if !comes_with_driver(name));
     let is_needed = match role {
         Role::Program => !install.is_python && !faults.iter().all(awaits_launcher),

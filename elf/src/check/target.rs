@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use whyfail_core::library::is_library_file;
 
 use super::deb::Deb;
-use super::install::{Install, is_addon};
+use super::install::Install;
 use super::load::{LoadContext, LoadResult, Role};
 use super::resolution::Resolution;
 use super::summary::Summary;
@@ -19,7 +19,7 @@ use crate::loader::fault::Fault;
 use crate::loader::files::{Files, Refusal};
 use crate::loader::link::Linker;
 use crate::loader::system::System;
-use crate::paths::{name_of, tidy};
+use crate::paths::{is_library_or_addon, name_of, tidy};
 use crate::python::WheelName;
 use crate::tags::TAG_LEVEL;
 
@@ -140,21 +140,14 @@ fn resolve(system: &System, Opened { files, install, target, container }: Opened
         verdicts.retain(|python| !python.outcome.faults.is_empty());
         verdicts.push(Verdict { outcome: context.load(target), package: "", counts: true });
     }
-    let tag = WheelName::parse(&name_of(target))
-        .and_then(|name| name.glibc())
-        .filter(|glibc| is_wheel && system.glibc_is_at_least(glibc) == Some(false));
-    verdicts.extend(tag.map(|glibc| {
+    if let Some(glibc) = WheelName::parse(&name_of(target)).and_then(|name| name.glibc())
+        && is_wheel
+        && system.glibc_is_at_least(&glibc) == Some(false)
+    {
         let faults = vec![Fault::Tagged { wheel: target.to_owned(), glibc }];
-        let outcome = LoadResult {
-            path: target.to_owned(),
-            role: Role::Library,
-            process: None,
-            first: 0,
-            faults,
-            left_to_host: Vec::new(),
-        };
-        Verdict { outcome, package: "", counts: true }
-    }));
+        let outcome = LoadResult::without_process(target, Role::Library, faults);
+        verdicts.push(Verdict { outcome, package: "", counts: true });
+    }
     let mut summary = Summary::default();
     summary.add(&verdicts);
     summary.closed.extend(files.closed.take().iter().map(|folder| format!("`{}`", folder.display())));
@@ -172,7 +165,7 @@ fn install<'a>(files: &'a Files<'a>, target: &Path, on_damage: OnDamage) -> Resu
     if files.fs.is_dir(target) {
         return Install::around(files, target)?.map_or_else(|| Install::folder(files, target), Ok);
     }
-    let is_library = is_library_file(&name_of(target)) || is_addon(target);
+    let is_library = is_library_or_addon(target);
     match files.open(target) {
         Ok(binary) if binary.elf.is_program => return Ok(Install::new(files)),
         Ok(_) => {}

@@ -60,7 +60,7 @@ impl Elf {
     }
 }
 
-const MAGIC: &[u8] = b"\x7fELF";
+pub const ELF_MAGIC: &[u8] = b"\x7fELF";
 pub const SCRIPT: &str = "a script";
 pub const EMPTY: &str = "empty";
 pub const MACH_O: &str = "a Mach-O file, for macOS";
@@ -84,7 +84,7 @@ const OTHER_CONTENTS: &[(&[u8], &str)] = &[
 pub fn parse(source: &mut dyn ReadSeek, depth: Depth) -> Result<Elf> {
     let mut image = Image::new(source)?;
     let head = image.bytes(0, image.size.min(32))?;
-    match head.strip_prefix(MAGIC) {
+    match head.strip_prefix(ELF_MAGIC) {
         Some([1, ..]) => parse_class::<FileHeader32<Endianness>>(image, depth),
         Some([2, ..] | []) => parse_class::<FileHeader64<Endianness>>(image, depth),
         Some(_) => Err(Damage::Malformed("its class is neither 32-bit nor 64-bit")),

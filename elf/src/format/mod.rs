@@ -15,5 +15,5 @@ mod tests;
 pub use code::{LEAD_BYTES, Reach, Use, starts_instruction};
 pub use damage::Damage;
 pub use dynamic::{Dynamic, Need};
-pub use file::{Depth, EMPTY, Elf, MACH_O, PE, SCRIPT, parse};
+pub use file::{Depth, ELF_MAGIC, EMPTY, Elf, MACH_O, PE, SCRIPT, parse};
 pub use symbols::Import;

@@ -6,7 +6,7 @@ use whyfail_core::Version;
 
 use super::fault::Fault;
 use super::files::Binary;
-use super::process::{Content, Object, Process};
+use super::process::{Object, Process};
 
 /// What glibc keeps of static TLS for libraries that are opened late. musl keeps none.
 const RESERVE_BYTES: u64 = 1664;
@@ -51,7 +51,7 @@ impl StaticTls {
         let mut faults = Vec::new();
         // A library is relocated before those that need it.
         for object in late.iter().rev() {
-            let Content::File(binary) = &object.content else { continue };
+            let Some(binary) = object.binary() else { continue };
             let elf = &binary.elf;
             if !elf.symbols.uses_static_tls || self.placed.iter().any(|placed| Rc::ptr_eq(placed, binary)) {
                 continue;

@@ -31,12 +31,7 @@ impl Linker {
     /// The faults of the objects from `first` on. `is_supplied` excuses a symbol that no loaded file defines.
     pub fn faults(&self, process: &Process, first: usize, is_supplied: &mut dyn FnMut(Import) -> bool) -> Vec<Fault> {
         let (system, mut faults) = (process.search.system, Vec::new());
-        let files = || {
-            process.objects[first..].iter().filter_map(|object| match &object.content {
-                Content::File(binary) => Some((object, binary)),
-                _ => None,
-            })
-        };
+        let files = || process.objects[first..].iter().filter_map(|object| Some((object, object.binary()?)));
         for (object, binary) in files() {
             let (path, level) = (object.path.clone(), binary.elf.level);
             if binary.is_unmappable && system.local().is_some() {
@@ -66,11 +61,7 @@ impl Linker {
         binary: &Rc<Binary>,
         is_supplied: &mut dyn FnMut(Import) -> bool,
     ) -> Vec<Fault> {
-        let scope = process.objects.iter().filter_map(|object| match &object.content {
-            Content::File(binary) => Some(binary),
-            _ => None,
-        });
-        let mut scope: Vec<&Rc<Binary>> = scope.collect();
+        let mut scope: Vec<&Rc<Binary>> = process.objects.iter().filter_map(Object::binary).collect();
         let is_loaded = |provider: &*const Binary| scope.iter().any(|loaded| Rc::as_ptr(loaded) == *provider);
         if self.providers.borrow().get(&Rc::as_ptr(binary)).is_some_and(|providers| providers.iter().all(is_loaded)) {
             return Vec::new();

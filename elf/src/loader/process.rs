@@ -59,11 +59,13 @@ pub struct Process<'a> {
 }
 
 impl Object {
+    /// None unless its file could be read here.
+    pub fn binary(&self) -> Option<&Rc<Binary>> {
+        if let Content::File(binary) = &self.content { Some(binary) } else { None }
+    }
+
     pub fn elf(&self) -> Option<&Elf> {
-        match &self.content {
-            Content::File(binary) => Some(&binary.elf),
-            _ => None,
-        }
+        self.binary().map(|binary| &binary.elf)
     }
 
     pub fn answers_to(&self, name: &str) -> bool {

@@ -5,6 +5,8 @@ mod requirement;
 pub(crate) mod wheel_name;
 mod wheelhouse;
 
+use std::path::Path;
+
 use pep440_rs::{Version, VersionSpecifiers};
 pub use requirement::Requirement;
 pub(crate) use wheel_name::WheelName;
@@ -15,6 +17,17 @@ use whyfail_core::cure::normalised_name;
 pub fn dist_info(folder: &str) -> Option<(&str, &str)> {
     // Old installers left hyphens in the name, but none stands in a release.
     folder.strip_suffix(".dist-info")?.rsplit_once('-')
+}
+
+/// The series of Python that an extension module is named for: 3.11 for `_core.cpython-311-x86_64-linux-gnu.so`.
+pub fn series_of_module(file_name: &str) -> Option<String> {
+    let minor: String = file_name.split_once(".cpython-3")?.1.chars().take_while(char::is_ascii_digit).collect();
+    Some(format!("3.{minor}"))
+}
+
+/// Whether this member of a wheel describes the wheel itself, and not a package that is vendored in it.
+pub(crate) fn is_wheels_metadata(member: &Path) -> bool {
+    member.ends_with("METADATA") && member.components().count() == 2
 }
 
 /// The header of a distribution's `METADATA` file.

@@ -3,7 +3,7 @@
 //! `rules/facts/packages.toml` reads these sentences.
 
 use std::collections::BTreeMap;
-use std::io::{BufReader, Read};
+use std::io::BufReader;
 use std::path::{Path, PathBuf};
 
 use whyfail_core::Version;
@@ -11,12 +11,10 @@ use whyfail_core::bundle::{Section, quoted};
 use whyfail_core::cure::normalised_name;
 use zip::ZipArchive;
 
-use super::Metadata;
 use super::wheel_name::WheelName;
-use crate::fs::FileSystem;
+use super::{Metadata, is_wheels_metadata};
+use crate::fs::{FileSystem, read_metadata};
 use crate::paths::name_of;
-
-const METADATA_BYTES: u64 = 1 << 20;
 
 /// The Python that wheels are meant for.
 #[derive(Clone, Debug, Default)]
@@ -77,8 +75,7 @@ pub fn judge_wheels(fs: &dyn FileSystem, paths: &[PathBuf], folder: Option<&Path
     let Some(folder) = folder.filter(|_| target.is_closed || is_download) else { return text };
     let sources = fs.list(folder).map(|path| name_of(&path));
     let sources = sources.filter(|name| name.ends_with(".tar.gz") || name.ends_with(".zip"));
-    let sources: Vec<String> =
-        sources.filter_map(|name| Some(whyfail_core::cure::normalised_name(name.rsplit_once('-')?.0))).collect();
+    let sources: Vec<String> = sources.filter_map(|name| Some(normalised_name(name.rsplit_once('-')?.0))).collect();
     for (Metadata { name, version, .. }, wanted) in requirements() {
         let carried = wheels.iter().filter(|(_, other)| other.name == wanted.name).map(|(_, other)| &other.version);
         let mut releases = carried.chain(target.installed.get(&wanted.name));
@@ -95,11 +92,9 @@ pub fn judge_wheels(fs: &dyn FileSystem, paths: &[PathBuf], folder: Option<&Path
 fn metadata(fs: &dyn FileSystem, wheel: &Path) -> Option<Metadata> {
     let mut archive = ZipArchive::new(BufReader::new(fs.open(wheel).ok()?)).ok()?;
     for index in 0..archive.len() {
-        let member = archive.by_index(index).ok()?;
-        if member.enclosed_name().is_some_and(|inner| inner.ends_with("METADATA") && inner.components().count() == 2) {
-            let mut bytes = Vec::new();
-            member.take(METADATA_BYTES).read_to_end(&mut bytes).ok()?;
-            return Metadata::parse(&String::from_utf8_lossy(&bytes));
+        let mut member = archive.by_index(index).ok()?;
+        if member.enclosed_name().is_some_and(|inner| is_wheels_metadata(&inner)) {
+            return Metadata::parse(&read_metadata(&mut member).ok()?);
         }
     }
     None

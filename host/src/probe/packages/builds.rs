@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use whyfail_core::bundle::quoted;
+use whyfail_elf::python::series_of_module;
 
 use super::environment::{Distribution, Environment};
 use super::traceback::Traceback;
@@ -37,10 +38,6 @@ pub(super) fn describe(environment: &Environment, traceback: &Traceback, added: 
 
 /// The series that its modules are named for, if none is named for the running one.
 fn other_python(distribution: &Distribution, running: &str) -> Option<String> {
-    let series = |file: &Path| {
-        let minor: String = name_of(file).split_once(MARK)?.1.chars().take_while(char::is_ascii_digit).collect();
-        Some(format!("3.{minor}"))
-    };
-    let built: Vec<String> = distribution.native_files().filter_map(series).collect();
+    let built: Vec<String> = distribution.native_files().filter_map(|file| series_of_module(name_of(file))).collect();
     built.first().filter(|_| built.iter().all(|series| series != running)).cloned()
 }

@@ -44,11 +44,11 @@ pub use check::{
     Dependency, FailedProcess, OnDamage, Postmortem, RESOLUTION, Remedy, Resolution, Resolver, Standard, Summary,
     diagnose_resolution, interpreter_of, resolve_against,
 };
-pub use core_file::{CoreFile, Search, describe_library};
+pub use core_file::{CoreFile, SearchPaths, describe_library};
 pub use format::Damage;
 pub use fs::{DirEntry, FileKind, FileSystem, Metadata, ReadSeek, Scratch};
 pub use inventory::inventory;
-pub use loader::fault::{Fault, Part, Provider};
+pub use loader::fault::{Fault, ProductPart, Provider};
 pub use loader::local::Environment;
 pub use loader::system::System;
 pub use locate::Binaries;

@@ -4,7 +4,7 @@ use std::io::Cursor;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use whyfail_elf::{CoreFile, MemoryFileSystem, Search};
+use whyfail_elf::{CoreFile, MemoryFileSystem, SearchPaths};
 
 use crate::{Target, common};
 
@@ -18,7 +18,12 @@ fn run(input: &[u8]) {
     let (mut fs, path) = (MemoryFileSystem::default(), Path::new("/solver"));
     fs.add(path, program);
     if let Ok(core) = CoreFile::open(Box::new(Cursor::new(core.to_vec()))) {
-        common::assert_is_plain(&core.describe(&Search { fs: &fs, program: Some(path), binaries: &[], folder: path }));
+        common::assert_is_plain(&core.describe(&SearchPaths {
+            fs: &fs,
+            program: Some(path),
+            binaries: &[],
+            folder: path,
+        }));
     }
 }
 

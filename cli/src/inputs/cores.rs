@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use whyfail_elf::{CoreFile, Search};
+use whyfail_elf::{CoreFile, SearchPaths};
 use whyfail_host::Disk;
 
 use super::kept_core::Core;
@@ -24,7 +24,7 @@ pub fn consult(read: &mut InputResult, program: Option<&Path>) -> String {
         let folder = Path::new(&name).parent().unwrap_or(Path::new(""));
         match CoreFile::open(Box::new(file)) {
             Ok(core) => {
-                let text = core.describe(&Search { fs: &Disk, program, binaries: &binaries, folder });
+                let text = core.describe(&SearchPaths { fs: &Disk, program, binaries: &binaries, folder });
                 read.analysis.begin(&name);
                 read.analysis.feed(text.as_bytes());
                 read.logs += 1;

@@ -12,7 +12,7 @@ use super::container::{AR_MAGIC, Container};
 use crate::format::ELF_MAGIC;
 use crate::fs::{FileSystem, ReadSeek, read_metadata};
 use crate::paths::{from_root, name_of};
-use crate::python::{Requirement, WheelName, is_wheels_metadata};
+use crate::python::{Requirement, WheelName, is_wheel_metadata};
 
 /// For a wheel's native files together, or all of another archive. PyTorch's largest wheels hold about half.
 pub const UNPACKED_GIB: u64 = 16;
@@ -82,7 +82,7 @@ impl Reader<'_, '_> {
         for index in (0..wanted.len()).filter(|&index| wanted[index]) {
             let mut member = archive.by_index(index).context("it is damaged; fetch it again")?;
             let Some(inner) = member.enclosed_name().filter(|_| member.is_file()) else { continue };
-            let read = if is_wheels_metadata(&inner) {
+            let read = if is_wheel_metadata(&inner) {
                 read_metadata(&mut member).map_err(Into::into).map(|metadata| {
                     let lines = metadata.lines().filter_map(|line| line.strip_prefix("Requires-Dist:"));
                     requires.extend(lines.map(|line| normalised_name(Requirement::name_in(line.trim_start()))));

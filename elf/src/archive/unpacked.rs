@@ -12,7 +12,7 @@ use super::members::{Member, members};
 use super::skim::large_members;
 use crate::format::{self, Damage, Depth, ELF_MAGIC, Elf};
 use crate::fs::{DirEntry, FileKind, FileSystem, Metadata, ReadSeek};
-use crate::loader::files::{Binary, Files, Opened, Refusal};
+use crate::loader::files::{Binary, Files, OpenError, Opened};
 use crate::paths::{follow_links, name_of};
 
 /// The texts that are read to judge a Python environment.
@@ -103,14 +103,14 @@ impl<'a> Unpacked<'a> {
         self.insert(&path, entry)
     }
 
-    /// The room shrinks with every member, so no two get the same number.
+    /// Every member uses up some of `room`, so no two get the same number.
     fn next_inode(&self) -> u64 {
         self.room as u64
     }
 
     fn binary(&mut self, parsed: Result<Elf, Damage>, is_executable: bool) -> Entry {
         let inode = self.next_inode();
-        let opened = parsed.map(|elf| Rc::new(Binary { elf, is_unmappable: false })).map_err(Refusal::Damaged);
+        let opened = parsed.map(|elf| Rc::new(Binary { elf, is_unmappable: false })).map_err(OpenError::Damaged);
         self.binaries.push((inode, opened));
         Entry::File { inode, is_executable, start: Rc::from(ELF_MAGIC) }
     }

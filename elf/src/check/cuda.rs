@@ -6,7 +6,7 @@ use whyfail_core::Version;
 use whyfail_core::library::{find_stray, soversion, stem};
 
 use crate::fs::FileSystem;
-use crate::loader::fault::{Fault, Part};
+use crate::loader::fault::{Fault, ProductPart};
 use crate::loader::process::{Content, Object, Process};
 use crate::paths::name_of;
 use crate::python::dist_info;
@@ -49,8 +49,9 @@ pub fn open_cudnn_parts(process: &mut Process, first: usize) {
             let lacks_driver = |fault: &Fault| matches!(fault, Fault::Missing { name, .. } if name == "libcuda.so.1");
             if let Some(at) = process.faults[faults..].iter().position(lacks_driver) {
                 process.faults.remove(faults + at);
-                let driver = process.objects[objects..].iter_mut().find(|object| object.answers_to("libcuda.so.1"));
-                driver.into_iter().for_each(|driver| driver.content = Content::Assumed);
+                if let Some(driver) = process.objects[objects..].iter_mut().find(|it| it.answers_to("libcuda.so.1")) {
+                    driver.content = Content::Assumed;
+                }
             }
         }
     }
@@ -63,15 +64,15 @@ pub fn mixes(process: &Process) -> Vec<Fault> {
             let rest = stem(&name).strip_prefix(prefix);
             object.elf().is_some() && rest.is_some_and(|rest| matches!(rest, "" | "Lt") || rest.starts_with('_'))
         };
-        let part = |object: &Object| Part { path: object.path.clone(), release: release(process, object) };
-        let parts: Vec<Part> = process.objects.iter().filter(is_part).map(part).collect();
+        let part = |object: &Object| ProductPart { path: object.path.clone(), release: release(process, object) };
+        let parts: Vec<ProductPart> = process.objects.iter().filter(is_part).map(part).collect();
         let (stray, other) = find_stray(&parts, |one, other| differ(process.search.files.fs, product, one, other))?;
         Some(Fault::Mixed { product, stray: stray.clone(), other: other.clone() })
     };
     PRODUCTS.iter().filter_map(mix).collect()
 }
 
-fn differ(fs: &dyn FileSystem, product: &str, one: &Part, other: &Part) -> bool {
+fn differ(fs: &dyn FileSystem, product: &str, one: &ProductPart, other: &ProductPart) -> bool {
     // Two major versions have different names, and live side by side.
     major_of(&one.path) == major_of(&other.path)
         && match (&one.release, &other.release) {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use whyfail_core::library::is_library_file;
 
 use super::install::Install;
-use crate::format::{Elf, Reach, Use};
+use crate::format::{Elf, Reachability, UsedExtension};
 use crate::loader::fault::Fault;
 use crate::loader::process::Process;
 use crate::loader::system::System;
@@ -17,13 +17,14 @@ use crate::variant::is_variant;
 pub fn faults(install: &Install, process: &Process, first: usize) -> Vec<Fault> {
     let objects = &process.objects[first..];
     let fault = |path: &Path, elf: &Elf| {
-        let needed: Vec<&Use> = lacked(process.search.system, elf).filter(|found| found.is_needed()).collect();
-        let example = needed.iter().min_by_key(|found| found.reach)?;
-        let alike = needed.iter().filter(|found| found.reach == example.reach);
+        let needed: Vec<&UsedExtension> =
+            unsupported_extensions(process.search.system, elf).filter(|found| found.is_needed()).collect();
+        let example = needed.iter().min_by_key(|found| found.reachability)?;
+        let alike = needed.iter().filter(|found| found.reachability == example.reachability);
         Some(Fault::Instructions {
             path: path.to_owned(),
             flags: alike.map(|found| found.instruction.flag).collect(),
-            is_at_start: example.reach == Reach::AtStart,
+            is_at_start: example.reachability == Reachability::AtStart,
             example: (example.instruction.mnemonic.clone(), example.address),
         })
     };
@@ -38,9 +39,9 @@ pub fn faults(install: &Install, process: &Process, first: usize) -> Vec<Fault> 
 }
 
 /// The extensions that a file uses and the system's CPU lacks.
-pub fn lacked<'a>(system: &'a System, elf: &'a Elf) -> impl Iterator<Item = &'a Use> {
+pub fn unsupported_extensions<'a>(system: &'a System, elf: &'a Elf) -> impl Iterator<Item = &'a UsedExtension> {
     // A level does not settle it: Sandy Bridge is of level 2, and has AVX.
-    let lacks = |found: &&Use| {
+    let lacks = |found: &&UsedExtension| {
         let is_unlisted =
             !system.cpu_flags.is_empty() && !system.cpu_flags.iter().any(|it| it == found.instruction.flag);
         system.level.is_some_and(|level| found.instruction.level > Some(level)) && is_unlisted

@@ -10,7 +10,7 @@ use super::{cuda, instructions};
 use crate::format::{Elf, Import};
 use crate::fs::FileSystem;
 use crate::loader::fault::Fault;
-use crate::loader::files::{Binary, Files, Refusal};
+use crate::loader::files::{Binary, Files, OpenError};
 use crate::loader::late;
 use crate::loader::link::{Linker, defines};
 use crate::loader::local::Loader;
@@ -89,9 +89,9 @@ impl<'a> LoadContext<'a> {
         let mut outcome = LoadResult::without_process(path, role, Vec::new());
         let started = match opened {
             Ok(binary) => self.start(path, binary, role),
-            Err(Refusal::Damaged(damage)) => Err(Fault::Damaged { path: path.to_owned(), damage }),
-            Err(Refusal::Denied) => Err(Fault::Denied { path: path.to_owned() }),
-            Err(Refusal::Absent) => Err(missing(&link_end(self.files.fs, path), path)),
+            Err(OpenError::Damaged(damage)) => Err(Fault::Damaged { path: path.to_owned(), damage }),
+            Err(OpenError::Denied) => Err(Fault::Denied { path: path.to_owned() }),
+            Err(OpenError::Absent) => Err(missing(&link_end(self.files.fs, path), path)),
         };
         match started {
             Ok((process, first)) => self.finish(&mut outcome, process, first),
@@ -119,8 +119,10 @@ impl<'a> LoadContext<'a> {
         }
         if python.is_none() {
             process.start(None);
-            for name in HOST_LIBRARIES.iter().filter(|_| role == Role::Extension || is_addon(path)) {
-                process.try_load(name, None);
+            if role == Role::Extension || is_addon(path) {
+                for name in HOST_LIBRARIES {
+                    process.try_load(name, None);
+                }
             }
             process.settle();
         }
@@ -172,14 +174,15 @@ impl<'a> LoadContext<'a> {
             let is_installed = |path: &PathBuf| self.files.open(path).is_ok_and(|file| defines(&file.elf, import));
             is_opened
                 && import.version.is_none()
-                && (import.is_pythons() && self.python.is_none() || self.install.libraries().iter().any(is_installed))
+                && (import.is_python_api() && self.python.is_none()
+                    || self.install.libraries().iter().any(is_installed))
         };
         let linked = self.linker.faults(&process, first, &mut is_supplied);
         outcome.faults = cuda::mixes(&process).into_iter().chain(process.faults.iter().cloned()).collect();
         for fault in linked {
             match fault {
-                Fault::Symbol { name, tag: None, hidden: None, twins, .. }
-                    if outcome.role == Role::Library && twins.is_empty() =>
+                Fault::Symbol { name, tag: None, hidden: None, other_abi_symbols, .. }
+                    if outcome.role == Role::Library && other_abi_symbols.is_empty() =>
                 {
                     outcome.left_to_host.push(name);
                 }

@@ -11,7 +11,7 @@ use crate::archive::Container;
 use crate::format::{Damage, Depth};
 use crate::fs::FileSystem;
 use crate::loader::fault::Fault;
-use crate::loader::files::{Files, Refusal};
+use crate::loader::files::{Files, OpenError};
 use crate::loader::link::Linker;
 use crate::loader::local::Environment;
 use crate::loader::system::System;
@@ -111,7 +111,7 @@ impl<'a> Postmortem<'a> {
     /// The code that the process had mapped although its file is cut short. Touching the lost part kills it.
     pub fn truncated_files(&self) -> Vec<PathBuf> {
         let headers = Files::new(self.files.fs, Depth::Headers);
-        let is_cut = |path: &&PathBuf| matches!(headers.open(path), Err(Refusal::Damaged(Damage::Cut { .. })));
+        let is_cut = |path: &&PathBuf| matches!(headers.open(path), Err(OpenError::Damaged(Damage::Cut { .. })));
         self.libraries().chain([&self.process.program]).filter(is_cut).cloned().collect()
     }
 

@@ -7,7 +7,7 @@ use whyfail_core::Lang;
 use whyfail_core::input::mask_controls;
 use whyfail_core::report::AllClear;
 
-use super::instructions::lacked;
+use super::instructions::unsupported_extensions;
 use super::survey::Verdict;
 use crate::loader::fault::Fault;
 use crate::loader::process::Content;
@@ -75,8 +75,9 @@ impl Summary {
                         self.files.insert(object.path.clone());
                         // The system's own libraries were made for this machine.
                         let is_own = !matches!(object.via, Via::Cache | Via::Default | Via::Interpreter);
-                        let mut newest: Vec<_> =
-                            lacked(process.search.system, &binary.elf).map(|it| &it.instruction).collect();
+                        let mut newest: Vec<_> = unsupported_extensions(process.search.system, &binary.elf)
+                            .map(|it| &it.instruction)
+                            .collect();
                         newest.dedup_by_key(|instruction| instruction.level);
                         if is_own && !newest.is_empty() {
                             let names: Vec<&str> = newest.iter().map(|instruction| instruction.extension).collect();

@@ -14,7 +14,7 @@ use super::load::{LoadContext, LoadResult, Role};
 use crate::format::{Damage, EMPTY};
 use crate::fs::FileSystem;
 use crate::loader::fault::Fault;
-use crate::loader::files::Refusal;
+use crate::loader::files::OpenError;
 use crate::loader::late::{StaticTls, needs_static_tls};
 use crate::loader::process::Object;
 use crate::paths::{is_addon, name_of};
@@ -32,7 +32,7 @@ pub fn start_python<'a>(context: &mut LoadContext<'a>) -> Option<Verdict<'a>> {
     let interpreter = context.install.interpreter.as_ref()?;
     // A venv's interpreter stays behind when the venv is carried elsewhere.
     let is_carried = context.files.fs.canonicalize(interpreter).is_ok_and(|real| real.starts_with(context.carried));
-    let is_wrapper = matches!(context.files.open(interpreter), Err(Refusal::Damaged(Damage::Other(_))));
+    let is_wrapper = matches!(context.files.open(interpreter), Err(OpenError::Damaged(Damage::Other(_))));
     if is_wrapper || context.system.local().is_none() && !is_carried {
         return None;
     }
@@ -76,7 +76,10 @@ pub fn survey<'a>(context: &LoadContext<'a>, within: &Path, is_strict: bool) -> 
     if !install.is_python {
         count_addons(&mut verdicts);
     }
-    verdicts.iter_mut().filter(|verdict| !verdict.counts).for_each(|verdict| weigh(context, verdict, is_strict));
+    verdicts
+        .iter_mut()
+        .filter(|verdict| !verdict.counts)
+        .for_each(|verdict| decide_if_needed(context, verdict, is_strict));
     share_static_tls(context.files.fs, &mut verdicts);
     verdicts
 }
@@ -168,7 +171,7 @@ fn in_order<'a>(context: &LoadContext<'a>, within: &Path) -> Vec<(Role, &'a Path
         {
             let opened = context.files.open(path);
             let is_stray = match &opened {
-                Err(Refusal::Damaged(Damage::Other(content))) => {
+                Err(OpenError::Damaged(Damage::Other(content))) => {
                     let name = name_of(path);
                     let is_versioned = name.rsplit_once(".so.").is_some_and(|(_, end)| Version::parse(end).is_some());
                     !(name.ends_with(".so") || is_versioned) || *content == "a linker script"
@@ -197,7 +200,7 @@ fn other_python(context: &LoadContext, path: &Path) -> Option<Fault> {
 }
 
 /// Decides whether a file's faults count even though other files of its package load.
-fn weigh(context: &LoadContext, verdict: &mut Verdict, is_strict: bool) {
+fn decide_if_needed(context: &LoadContext, verdict: &mut Verdict, is_strict: bool) {
     let (install, LoadResult { path, role, process, faults, .. }) = (context.install, &mut verdict.outcome);
     let is_extension = *role == Role::Extension;
     let is_proof = |fault: &Fault| match fault {

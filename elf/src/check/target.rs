@@ -16,7 +16,7 @@ use crate::archive::{Container, Unpacked};
 use crate::format::{Damage, Depth, SCRIPT};
 use crate::fs::FileSystem;
 use crate::loader::fault::Fault;
-use crate::loader::files::{Files, Refusal};
+use crate::loader::files::{Files, OpenError};
 use crate::loader::link::Linker;
 use crate::loader::system::System;
 use crate::paths::{is_library_or_addon, name_of, tidy};
@@ -58,9 +58,8 @@ impl<'a> Resolver<'a> {
     ///
     /// It fails if the path cannot be read, or is none of these.
     pub fn resolve(&self, path: &Path, on_damage: OnDamage) -> Result<Resolution> {
-        let resolve = |opened: Opened| resolve(&self.system, opened);
-        open(&self.files, path, on_damage, false, resolve)
-            .and_then(|resolved| resolved)
+        open(&self.files, path, on_damage, false, |opened| resolve(&self.system, opened))
+            .flatten()
             .with_context(|| cannot_check(path))
     }
 }
@@ -69,7 +68,7 @@ impl<'a> Resolver<'a> {
 ///
 /// It fails if the path cannot be read. One result fails if that standard does not apply to it.
 pub fn resolve_against(fs: &dyn FileSystem, path: &Path, standards: &[Standard]) -> Result<Vec<Result<Resolution>>> {
-    let resolve_all = |opened: Opened| {
+    let resolve_all = |opened: OpenedTarget| {
         let resolve = |standard: &Standard| match standard {
             Standard::System(system) => resolve(system, opened),
             Standard::Tags if opened.container == Container::Wheel => {
@@ -90,8 +89,9 @@ fn cannot_check(path: &Path) -> String {
     format!("cannot check {}", path.display())
 }
 
+/// A path that is ready to be judged. An archive has become a folder in `files`.
 #[derive(Clone, Copy)]
-struct Opened<'a> {
+struct OpenedTarget<'a> {
     files: &'a Files<'a>,
     install: &'a Install<'a>,
     target: &'a Path,
@@ -103,7 +103,7 @@ fn open<T>(
     path: &Path,
     on_damage: OnDamage,
     may_skim: bool,
-    work: impl FnOnce(Opened) -> T,
+    work: impl FnOnce(OpenedTarget) -> T,
 ) -> Result<T> {
     let fs = files.fs;
     let container = match Container::of(fs, path)? {
@@ -113,7 +113,7 @@ fn open<T>(
     };
     let target = &if container == Container::Folder { fs.canonicalize(path)? } else { tidy(fs, &fs.absolute(path)?) };
     if !container.is_archive() {
-        return Ok(work(Opened { files, install: &install(files, target, on_damage)?, target, container }));
+        return Ok(work(OpenedTarget { files, install: &install(files, target, on_damage)?, target, container }));
     }
     let unpacked = Unpacked::read(fs, target, container, files.depth, may_skim)?;
     let files = &unpacked.files();
@@ -124,10 +124,10 @@ fn open<T>(
     if container == Container::Deb {
         install.deb = Some(Deb::new(&unpacked, target, &unpacked.requires, install.libraries()));
     }
-    Ok(work(Opened { files, install: &install, target, container }))
+    Ok(work(OpenedTarget { files, install: &install, target, container }))
 }
 
-fn resolve(system: &System, Opened { files, install, target, container }: Opened) -> Result<Resolution> {
+fn resolve(system: &System, OpenedTarget { files, install, target, container }: OpenedTarget) -> Result<Resolution> {
     let is_wheel = container == Container::Wheel;
     let carried = if container == Container::File { target.parent().unwrap_or(target) } else { target };
     let mut context = LoadContext { system, files, install, carried, python: None, linker: Linker::default() };
@@ -169,16 +169,16 @@ fn install<'a>(files: &'a Files<'a>, target: &Path, on_damage: OnDamage) -> Resu
     match files.open(target) {
         Ok(binary) if binary.elf.is_program => return Ok(Install::new(files)),
         Ok(_) => {}
-        Err(Refusal::Damaged(damage))
+        Err(OpenError::Damaged(damage))
             if on_damage == OnDamage::Describe && (is_library || !matches!(damage, Damage::Other(_))) => {}
-        Err(Refusal::Damaged(Damage::Other(SCRIPT))) => {
+        Err(OpenError::Damaged(Damage::Other(SCRIPT))) => {
             bail!("it is a script; name its interpreter, or the environment that it runs in")
         }
-        Err(Refusal::Damaged(damage @ Damage::Other(_))) => {
+        Err(OpenError::Damaged(damage @ Damage::Other(_))) => {
             bail!("it is {damage}, not a Linux program, library or wheel, a tarball or a .deb")
         }
-        Err(Refusal::Damaged(damage)) => bail!("the ELF file is {damage}"),
-        Err(Refusal::Denied | Refusal::Absent) => bail!("this user may not read it"),
+        Err(OpenError::Damaged(damage)) => bail!("the ELF file is {damage}"),
+        Err(OpenError::Denied | OpenError::Absent) => bail!("this user may not read it"),
     }
     Ok(Install::around(files, target)?.unwrap_or_else(|| {
         // An extension outside any environment is imported after the PyTorch that it was built for.

@@ -15,7 +15,7 @@ use super::summary::Summary;
 use crate::format::{Damage, MACH_O, PE};
 use crate::fs::DirEntry;
 use crate::loader::fault::Fault;
-use crate::loader::files::{Files, Refusal};
+use crate::loader::files::{Files, OpenError};
 use crate::loader::process::Surroundings;
 use crate::loader::search::{Requester, Search};
 use crate::loader::system::System;
@@ -27,7 +27,7 @@ pub fn install<'a>(files: &'a Files<'a>, wheel: &Path, requires: &[String]) -> R
     let (name, mut install) = (name_of(wheel), Install::new(files));
     let package = package_name(name.split('-').next().unwrap_or_default());
     let is_native = |DirEntry { path, .. }: &DirEntry| {
-        is_library_file(&name_of(path)) || !matches!(files.open(path), Err(Refusal::Damaged(Damage::Other(_))))
+        is_library_file(&name_of(path)) || !matches!(files.open(path), Err(OpenError::Damaged(Damage::Other(_))))
     };
     for path in files.fs.walk(wheel, &is_native, &mut Vec::new())? {
         install.recorded.insert(name_of(&path));
@@ -52,7 +52,7 @@ pub fn hold_to_tags(files: &Files, install: &Install, wheel: &Path) -> Result<Re
     });
     let natives: Vec<Native> = natives.collect();
     let is_foreign =
-        |entry: &DirEntry| matches!(files.open(&entry.path), Err(Refusal::Damaged(Damage::Other(MACH_O | PE))));
+        |entry: &DirEntry| matches!(files.open(&entry.path), Err(OpenError::Damaged(Damage::Other(MACH_O | PE))));
     let is_portable = !files.fs.walk(wheel, &is_foreign, &mut Vec::new())?.is_empty();
     let is_brought = |file: &Native, library: &str| {
         comes_with_driver(library) || install.expects(library) || searches_one_of(file, &install.requires)
@@ -60,7 +60,7 @@ pub fn hold_to_tags(files: &Files, install: &Install, wheel: &Path) -> Result<Re
     let audit = audit(&name, &natives, is_portable, &is_brought);
 
     let damaged = paths.iter().filter_map(|&path| {
-        let Err(Refusal::Damaged(damage)) = files.open(path) else { return None };
+        let Err(OpenError::Damaged(damage)) = files.open(path) else { return None };
         let counts = match damage {
             Damage::Other(_) => Role::of(path, None) == Role::Extension && !natives.iter().any(|it| it.is_extension),
             _ => is_library_file(&name_of(path)),

@@ -14,7 +14,7 @@ use crate::fs::ReadSeek;
 /// Enough for the registers of 20,000 threads.
 const MAX_NOTE_BYTES: u64 = 256 << 20;
 
-pub(super) struct Segment {
+pub(super) struct DumpedSegment {
     pub addresses: Range<u64>,
     pub is_code: bool,
     /// The part of it that was dumped, as offsets in the file.
@@ -24,7 +24,7 @@ pub(super) struct Segment {
 pub(super) struct Memory {
     file: RefCell<Box<dyn ReadSeek>>,
     /// In the order of their addresses.
-    segments: Vec<Segment>,
+    segments: Vec<DumpedSegment>,
     notes: Vec<Range<u64>>,
     pub is_arm: bool,
     /// The file's size, and the size that its headers announce.
@@ -46,7 +46,7 @@ impl Memory {
             let stored = it.p_offset(LE)..it.p_offset(LE).saturating_add(it.p_filesz(LE));
             let addresses = it.p_vaddr(LE)..it.p_vaddr(LE).saturating_add(it.p_memsz(LE));
             match it.p_type(LE) {
-                PT_LOAD => segments.push(Segment { addresses, is_code: it.p_flags(LE) & PF_X == PF_X, stored }),
+                PT_LOAD => segments.push(DumpedSegment { addresses, is_code: it.p_flags(LE) & PF_X == PF_X, stored }),
                 PT_NOTE => notes.push(stored),
                 _ => {}
             }
@@ -66,14 +66,14 @@ impl Memory {
             .unwrap_or_default()
     }
 
-    pub fn segment_at(&self, address: u64) -> Option<&Segment> {
+    pub fn segment_at(&self, address: u64) -> Option<&DumpedSegment> {
         let above = self.segments.partition_point(|segment| segment.addresses.start <= address);
         self.segments[..above].last().filter(|segment| segment.addresses.contains(&address))
     }
 
     /// Fewer than `len` bytes where the dumped part of a segment ends.
     pub fn bytes(&self, address: u64, len: u64) -> Vec<u8> {
-        let Some(Segment { addresses, stored, .. }) = self.segment_at(address) else { return Vec::new() };
+        let Some(DumpedSegment { addresses, stored, .. }) = self.segment_at(address) else { return Vec::new() };
         let start = stored.start.saturating_add(address - addresses.start);
         self.read(start, len.min(stored.end.saturating_sub(start)))
     }
@@ -82,9 +82,9 @@ impl Memory {
         Some(u64::from_le_bytes(self.bytes(address, 8).try_into().ok()?))
     }
 
-    /// The text at an address, if it ends within `most` bytes.
-    pub fn text(&self, address: u64, most: u64) -> Option<String> {
-        let bytes = self.bytes(address, most);
+    /// The text at an address, if it ends within `max` bytes.
+    pub fn text(&self, address: u64, max: u64) -> Option<String> {
+        let bytes = self.bytes(address, max);
         Some(String::from_utf8_lossy(&bytes[..memchr::memchr(0, &bytes)?]).into_owned())
     }
 

@@ -19,9 +19,9 @@ use whyfail_core::library::{base, stem};
 use self::images::VDSO;
 use self::memory::Memory;
 use self::notes::{Notes, Thread};
-use self::space::{Lack, Space};
+use self::space::{CoreSpace, MissingFile};
 use crate::fs::{FileSystem, ReadSeek};
-use crate::stack::{Fault, describe_death, describe_stack};
+use crate::stack::{FatalSignal, describe_death, describe_stack};
 
 /// The signals that dump a core.
 const SIGNALS: &[(i32, &str)] = &[
@@ -43,7 +43,7 @@ const ABORT_MESSAGE_BYTES: u64 = 2048;
 /// Where to find the programs and libraries that a core file names, besides at their own paths. Each file is used only
 /// if it is the build that the process ran.
 #[derive(Clone, Copy)]
-pub struct Search<'a> {
+pub struct SearchPaths<'a> {
     /// The files.
     pub fs: &'a dyn FileSystem,
     /// The program, under any name.
@@ -72,8 +72,8 @@ impl CoreFile {
 
     /// The text to hand to an [`Analysis`](whyfail_core::Analysis): the signal, every thread's stack, the libraries,
     /// and what could not be read.
-    pub fn describe(&self, search: &Search) -> String {
-        let (notes, space) = (&self.notes, Space::new(&self.memory, &self.notes, search));
+    pub fn describe(&self, search: &SearchPaths) -> String {
+        let (notes, space) = (&self.notes, CoreSpace::new(&self.memory, &self.notes, search));
         let first = &notes.threads[0];
         let signal = SIGNALS.iter().find(|(number, _)| *number == first.signal).map(|(_, name)| *name);
         let sender = notes.signal.filter(|info| info.code <= 0).map(|info| info.detail as i32);
@@ -101,8 +101,8 @@ impl CoreFile {
         text + &self.gaps(&space)
     }
 
-    fn fault(&self, thread: &Thread) -> Fault {
-        Fault {
+    fn fault(&self, thread: &Thread) -> FatalSignal {
+        FatalSignal {
             signal: thread.signal,
             code: self.notes.signal.map(|info| info.code),
             address: self.notes.signal.map(|info| info.detail),
@@ -113,7 +113,7 @@ impl CoreFile {
     }
 
     /// `__abort_msg` points to the size of the message's memory, which the message follows.
-    fn abort_message(&self, space: &Space) -> Option<String> {
+    fn abort_message(&self, space: &CoreSpace) -> Option<String> {
         let is_libc = |path: &str| stem(path) == "libc" || base(path).starts_with("libc-2.");
         let is_static = !space.images.iter().any(|image| is_libc(&image.path));
         let pointer = space.variable("__abort_msg", |image| is_libc(&image.path) || is_static && image.is_program)?;
@@ -121,14 +121,14 @@ impl CoreFile {
         Some(message.lines().map(|line| plain_line(line.as_bytes()) + "\n").collect())
     }
 
-    fn gaps(&self, space: &Space) -> String {
+    fn gaps(&self, space: &CoreSpace) -> String {
         let Memory { size, whole_size, .. } = self.memory;
         let cut = (size < whole_size).then(|| format!("the core file is cut off after {size} of {whole_size} bytes\n"));
-        let files = space.lacks().filter(|(image, _)| image.path != VDSO).map(|(image, lack)| {
-            let why = match lack {
-                Lack::Gone => "is not here".into(),
-                Lack::OtherBuild(path) => format!("is another build than {}", quoted(path)),
-                Lack::Unchecked => "cannot be checked against any file".into(),
+        let files = space.missing_files().filter(|(image, _)| image.path != VDSO).map(|(image, missing)| {
+            let why = match missing {
+                MissingFile::Gone => "is not here".into(),
+                MissingFile::OtherBuild(path) => format!("is another build than {}", quoted(path)),
+                MissingFile::Unchecked => "cannot be checked against any file".into(),
             };
             let kind = if image.is_program { "program" } else { "library" };
             format!("the core file's {kind} {} {why}\n", quoted(&image.path))

@@ -8,7 +8,7 @@ use std::rc::Rc;
 
 use whyfail_core::library::base;
 
-use super::Search;
+use super::SearchPaths;
 use super::images::{Fingerprint, HEAD_BYTES, Head, Image, VDSO, images};
 use super::memory::Memory;
 use super::notes::Notes;
@@ -23,7 +23,7 @@ const VDSO_BYTES: u64 = 1 << 20;
 const DEBUG_FOLDER: &str = "/usr/lib/debug/.build-id";
 
 /// Why an image has no file.
-pub(super) enum Lack {
+pub(super) enum MissingFile {
     Gone,
     /// The file that was tried in its place.
     OtherBuild(PathBuf),
@@ -31,7 +31,7 @@ pub(super) enum Lack {
     Unchecked,
 }
 
-struct Found {
+struct FoundFile {
     module: Rc<Module>,
     /// The lowest of its own addresses.
     base: u64,
@@ -40,19 +40,19 @@ struct Found {
     sources: Sources,
 }
 
-pub(super) struct Space<'a> {
+pub(super) struct CoreSpace<'a> {
     memory: &'a Memory,
     notes: &'a Notes,
-    search: &'a Search<'a>,
+    search: &'a SearchPaths<'a>,
     pub images: Vec<Image>,
     /// For each image, once it was needed.
-    files: Vec<OnceCell<Result<Found, Lack>>>,
+    files: Vec<OnceCell<Result<FoundFile, MissingFile>>>,
     /// Many threads have the same frames, and finding a name takes a pass over all symbols.
     names: RefCell<HashMap<u64, Option<String>>>,
 }
 
-impl<'a> Space<'a> {
-    pub fn new(memory: &'a Memory, notes: &'a Notes, search: &'a Search<'a>) -> Self {
+impl<'a> CoreSpace<'a> {
+    pub fn new(memory: &'a Memory, notes: &'a Notes, search: &'a SearchPaths<'a>) -> Self {
         let images =
             images(memory, notes, |program| search.file_for(program).map_or(Vec::new(), |path| search.head(&path)));
         let files = images.iter().map(|_| OnceCell::new()).collect();
@@ -60,7 +60,7 @@ impl<'a> Space<'a> {
     }
 
     /// The images whose files were needed and not found.
-    pub fn lacks(&self) -> impl Iterator<Item = (&Image, &Lack)> {
+    pub fn missing_files(&self) -> impl Iterator<Item = (&Image, &MissingFile)> {
         self.images.iter().zip(&self.files).filter_map(|(image, file)| Some((image, file.get()?.as_ref().err()?)))
     }
 
@@ -77,13 +77,13 @@ impl<'a> Space<'a> {
         self.images[at].addresses.contains(&address).then_some(at)
     }
 
-    fn found_at(&self, address: u64) -> Option<(&Found, u64)> {
+    fn found_at(&self, address: u64) -> Option<(&FoundFile, u64)> {
         let at = self.index_at(address)?;
         let found = self.files[at].get_or_init(|| self.find(&self.images[at])).as_ref().ok()?;
         Some((found, (address - self.images[at].addresses.start).wrapping_add(found.base)))
     }
 
-    fn find(&self, image: &Image) -> Result<Found, Lack> {
+    fn find(&self, image: &Image) -> Result<FoundFile, MissingFile> {
         let (module, head) = if image.path == VDSO {
             let bytes = self.memory.bytes(image.addresses.start, VDSO_BYTES);
             (Some(Module::of(Box::new(Cursor::new(bytes.clone())))), bytes)
@@ -91,16 +91,16 @@ impl<'a> Space<'a> {
             let path = self.search.file_for(image)?;
             (Module::open(self.search.fs, &path), self.search.head(&path))
         };
-        let (module, head) = module.zip(Head::parse(&head)).ok_or(Lack::Gone)?;
+        let (module, head) = module.zip(Head::parse(&head)).ok_or(MissingFile::Gone)?;
         let debug = match &image.fingerprint {
             Some(Fingerprint::BuildId(id)) => self.search.debug_file(id),
             _ => None,
         };
-        Ok(Found { module: Rc::new(module), base: head.base(), debug, sources: Sources::default() })
+        Ok(FoundFile { module: Rc::new(module), base: head.base(), debug, sources: Sources::default() })
     }
 }
 
-impl Search<'_> {
+impl SearchPaths<'_> {
     fn head(&self, path: &Path) -> Vec<u8> {
         let mut head = Vec::new();
         // Opening a pipe or a device could block, and a core file may name any path.
@@ -109,7 +109,7 @@ impl Search<'_> {
     }
 
     /// The first of the given files, the file at the image's own path and the one beside the core that is its build.
-    fn file_for(&self, image: &Image) -> Result<PathBuf, Lack> {
+    fn file_for(&self, image: &Image) -> Result<PathBuf, MissingFile> {
         let name = base(&image.path);
         let has_id = matches!(image.fingerprint, Some(Fingerprint::BuildId(_)));
         let program = self.program.filter(|_| image.is_program).map(Path::to_owned);
@@ -120,7 +120,7 @@ impl Search<'_> {
         let likely: Vec<PathBuf> = program.into_iter().chain(named).chain(places).collect();
         let renamed = self.binaries.iter().filter(|_| has_id || image.is_program);
         let has_code = |path: &Path| Module::open(self.fs, path).is_some_and(|module| !module.is_debug_file());
-        let fingerprint = image.fingerprint.as_ref().ok_or(Lack::Unchecked)?;
+        let fingerprint = image.fingerprint.as_ref().ok_or(MissingFile::Unchecked)?;
         let fits = |path: &&PathBuf| {
             Head::parse(&self.head(path)).is_some_and(|head| head.fits(fingerprint)) && has_code(path)
         };
@@ -129,7 +129,7 @@ impl Search<'_> {
             None => Err(likely
                 .into_iter()
                 .find(|path| has_code(path))
-                .map_or(if is_weak { Lack::Unchecked } else { Lack::Gone }, Lack::OtherBuild)),
+                .map_or(if is_weak { MissingFile::Unchecked } else { MissingFile::Gone }, MissingFile::OtherBuild)),
         }
     }
 
@@ -142,7 +142,7 @@ impl Search<'_> {
     }
 }
 
-impl AddressSpace for Space<'_> {
+impl AddressSpace for CoreSpace<'_> {
     fn convention(&self) -> CallingConvention {
         if self.memory.is_arm { CallingConvention::AARCH64 } else { CallingConvention::X86_64 }
     }

@@ -5,7 +5,7 @@ use object::elf::{self, FileHeader32, FileHeader64};
 use object::read::elf::{FileHeader, NoteIterator, ProgramHeader};
 use whyfail_core::Version;
 
-use super::code::{self, Parsed, Use};
+use super::code::{self, Parsed, UsedExtension};
 use super::damage::{Damage, Result};
 use super::dynamic::{Dynamic, Tags};
 use super::fatbin::GpuCode;
@@ -42,7 +42,7 @@ pub struct Elf {
     /// The x86-64 level that a note declares as needed: 2 to 4, or less if there is none.
     pub level: u8,
     /// The newest comes first. It is empty unless the code was read.
-    pub extensions: Vec<Use>,
+    pub extensions: Vec<UsedExtension>,
     pub wants_executable_stack: bool,
     pub tls_bytes: u64,
     pub tls_alignment: u64,

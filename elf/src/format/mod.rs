@@ -12,7 +12,7 @@ mod symbols;
 #[cfg(test)]
 mod tests;
 
-pub use code::{LEAD_BYTES, Reach, Use, starts_instruction};
+pub use code::{LEAD_BYTES, Reachability, UsedExtension, starts_instruction};
 pub use damage::Damage;
 pub use dynamic::{Dynamic, Need};
 pub use file::{Depth, ELF_MAGIC, EMPTY, Elf, MACH_O, PE, SCRIPT, parse};

@@ -60,7 +60,7 @@ pub struct Import<'a> {
 
 impl Import<'_> {
     /// Whether it is named as the symbols of Python's C API are.
-    pub fn is_pythons(&self) -> bool {
+    pub fn is_python_api(&self) -> bool {
         self.name.starts_with(b"Py") || self.name.starts_with(b"_Py")
     }
 }

@@ -81,7 +81,7 @@ pub enum Fault {
         /// A loaded library, and a copy of it later in the search that defines the symbol.
         hidden: Option<Box<(PathBuf, PathBuf)>>,
         /// Loaded symbols of the same function, built with the other ABI of `std::string`.
-        twins: Vec<String>,
+        other_abi_symbols: Vec<String>,
     },
     /// A file needs a higher x86-64 level than the CPU offers.
     Level {
@@ -143,9 +143,9 @@ pub enum Fault {
         /// The product, such as cuDNN.
         product: &'static str,
         /// The part that differs from most of the others.
-        stray: Part,
+        stray: ProductPart,
         /// A part that it differs from.
-        other: Part,
+        other: ProductPart,
     },
 }
 
@@ -162,7 +162,7 @@ pub struct Provider {
 /// One library of a product that has several.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
-pub struct Part {
+pub struct ProductPart {
     /// The library.
     pub path: PathBuf,
     /// Its release, if anything states it.
@@ -192,8 +192,8 @@ impl Fault {
                 (path, format!("is marked as needing x86-64-v{level}, above this CPU's level"))
             }
             Self::Instructions { path, flags, is_at_start, example: (mnemonic, address) } => {
-                let (flags, reach) = (flags.join(" "), if *is_at_start { "at its start" } else { "throughout" });
-                (path, format!("has unguarded code for {flags}, {reach}, such as {mnemonic} at {address:#x}"))
+                let (flags, extent) = (flags.join(" "), if *is_at_start { "at its start" } else { "throughout" });
+                (path, format!("has unguarded code for {flags}, {extent}, such as {mnemonic} at {address:#x}"))
             }
             Self::ExecutableStack { path } => (path, "wants an executable stack, too late for this glibc".into()),
             Self::StaticTls { path, bytes } => (path, format!("wants {bytes} bytes of static TLS, beyond the reserve")),
@@ -242,9 +242,10 @@ impl Fault {
                 let ceilings = std::iter::once(library).chain(hidden.as_deref()).filter_map(Provider::ceiling);
                 ceilings.chain(hidden.iter().map(|hidden| hides(&library.path, &hidden.path))).collect()
             }
-            Self::Symbol { hidden, twins, .. } => {
-                let twins = twins.iter().map(|twin| format!("a loaded library defines the similar symbol {twin}"));
-                twins.chain(hidden.as_deref().map(|(loaded, hidden)| hides(loaded, hidden))).collect()
+            Self::Symbol { hidden, other_abi_symbols, .. } => {
+                let other_abi_symbols =
+                    other_abi_symbols.iter().map(|twin| format!("a loaded library defines the similar symbol {twin}"));
+                other_abi_symbols.chain(hidden.as_deref().map(|(loaded, hidden)| hides(loaded, hidden))).collect()
             }
             _ => Vec::new(),
         }
@@ -258,7 +259,7 @@ impl Provider {
     }
 }
 
-impl Part {
+impl ProductPart {
     fn words(&self) -> String {
         let release = self.release.as_ref().map(|release| format!(" of release {release}")).unwrap_or_default();
         format!("{}{release} from {}", quoted(name_of(&self.path)), quoted(self.path.parent().unwrap_or(&self.path)))

@@ -16,13 +16,13 @@ pub struct Binary {
 }
 
 #[derive(Clone)]
-pub enum Refusal {
+pub enum OpenError {
     Absent,
     Denied,
     Damaged(Damage),
 }
 
-pub type Opened = Result<Rc<Binary>, Refusal>;
+pub type Opened = Result<Rc<Binary>, OpenError>;
 
 pub struct Files<'a> {
     pub fs: &'a dyn FileSystem,
@@ -55,19 +55,19 @@ impl<'a> Files<'a> {
 
     fn read(&self, path: &Path) -> Opened {
         let refusal = |error: std::io::Error| match error.kind() {
-            ErrorKind::PermissionDenied => Refusal::Denied,
-            _ => Refusal::Absent,
+            ErrorKind::PermissionDenied => OpenError::Denied,
+            _ => OpenError::Absent,
         };
         // If the folder may not be entered, the file counts as absent: nothing shows that it is there.
-        let metadata = self.fs.metadata(path).map_err(|_| Refusal::Absent)?;
+        let metadata = self.fs.metadata(path).map_err(|_| OpenError::Absent)?;
         if metadata.kind != FileKind::File {
             // Opening a pipe would block.
-            return Err(Refusal::Damaged(Damage::Other("a folder, pipe or device")));
+            return Err(OpenError::Damaged(Damage::Other("a folder, pipe or device")));
         }
         let read = || {
             let mut file = self.fs.open(path).map_err(refusal)?;
             let is_unmappable = self.fs.is_mounted_noexec(path);
-            let elf = format::parse(&mut file, self.depth).map_err(Refusal::Damaged)?;
+            let elf = format::parse(&mut file, self.depth).map_err(OpenError::Damaged)?;
             Ok(Rc::new(Binary { elf, is_unmappable }))
         };
         self.by_identity.borrow_mut().entry(metadata.identity).or_insert_with(read).clone()

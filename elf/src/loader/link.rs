@@ -18,7 +18,7 @@ use crate::paths::tidy;
 /// Enough to show the pattern; a mismatched C++ library can lack thousands.
 const MAX_SYMBOLS_PER_FILE: usize = 20;
 const MAX_SYMBOLS_PER_LINE: usize = 8;
-const MAX_TWINS: usize = 3;
+const MAX_OTHER_ABI_SYMBOLS: usize = 3;
 
 /// Most of an environment's files stand on the same large libraries, whose symbols need looking up only once.
 #[derive(Default)]
@@ -173,7 +173,7 @@ fn missing_symbol(process: &Process, object: &Object, import: Import) -> Fault {
         name: String::from_utf8_lossy(import.name).into_owned(),
         tag: import.version.map(|(tag, _)| tag.to_owned()),
         hidden: hidden.map(Box::new),
-        twins: twins(process, import.name),
+        other_abi_symbols: other_abi_symbols(process, import.name),
     }
 }
 
@@ -189,14 +189,14 @@ fn hidden_copy(process: &Process, library: &Object, serves: &dyn Fn(&Elf) -> boo
 }
 
 /// Loaded C++ symbols of the same function with the other kind of `std::string`.
-fn twins(process: &Process, symbol: &[u8]) -> Vec<String> {
+fn other_abi_symbols(process: &Process, symbol: &[u8]) -> Vec<String> {
     let has = |name: &[u8], part: &[u8]| memchr::memmem::find(name, part).is_some();
     let is_new = has(symbol, b"cxx11");
     let Some(function) = mangled_function(symbol).filter(|_| is_new || has(symbol, b"Ss")) else { return Vec::new() };
     let exported = process.objects.iter().filter_map(Object::elf).flat_map(|elf| elf.symbols.exported_names());
-    let twins = exported
+    let other_abi_symbols = exported
         .filter(|name| name.starts_with(function) && has(name, b"cxx11") != is_new && (!is_new || has(name, b"Ss")));
-    twins.take(MAX_TWINS).map(|name| String::from_utf8_lossy(name).into_owned()).collect()
+    other_abi_symbols.take(MAX_OTHER_ABI_SYMBOLS).map(|name| String::from_utf8_lossy(name).into_owned()).collect()
 }
 
 /// The start of a mangled name, through its run of length-prefixed identifiers.

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use whyfail_core::bundle::quoted;
 
 use super::fault::Fault;
-use super::files::{Binary, Refusal};
+use super::files::{Binary, OpenError};
 use super::search::{Place, Requester, Search, Via};
 use super::system::{Libraries, RemoteLibrary};
 use crate::format::{Damage, Elf};
@@ -92,8 +92,7 @@ impl<'a> Process<'a> {
             if let Ok(binary) = self.search.files.open(&loader) {
                 self.add(&name_of(&loader), loader, Content::File(binary), parent, Via::Interpreter);
             }
-            let variable =
-                local.preload_variable.iter().filter(|_| self.search.privileged.is_none()).cloned().collect::<Vec<_>>();
+            let variable = if self.search.privileged.is_none() { &local.preload_variable[..] } else { &[] };
             for name in variable.iter().chain(&local.preload_file) {
                 // The loader warns of a preload that it cannot load, and goes on.
                 if let Some(index) = self.try_load(name, parent) {
@@ -237,7 +236,7 @@ impl<'a> Process<'a> {
     /// musl's ends at any file that it can open.
     fn attempt(&mut self, path: PathBuf, via: Via, passed_over: &mut Vec<Fault>) -> Option<(PathBuf, Content, Via)> {
         let opened = self.search.files.open(&path);
-        if matches!(opened, Err(Refusal::Absent)) {
+        if matches!(opened, Err(OpenError::Absent)) {
             return None;
         }
         let path = tidy(self.search.files.fs, &path);
@@ -253,7 +252,7 @@ impl<'a> Process<'a> {
             }
             Ok(binary) if binary.elf.is_program => Damage::Other("a program, not a library"),
             Ok(binary) => return Some((path, Content::File(binary), via)),
-            Err(Refusal::Damaged(damage)) => damage,
+            Err(OpenError::Damaged(damage)) => damage,
             Err(_) => {
                 passed_over.push(Fault::Denied { path });
                 return None;

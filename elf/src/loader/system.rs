@@ -97,8 +97,8 @@ impl System {
 
     /// Whether a library or loader that is not listed may be there all the same.
     pub(crate) fn may_offer(&self, name: &str) -> bool {
-        let is_musls = name.starts_with("libc.musl") || name.starts_with("ld-musl");
-        let is_other_libc = if is_musls { self.glibc.is_some() } else { self.is_musl && name.starts_with("ld") };
+        let is_part_of_musl = name.starts_with("libc.musl") || name.starts_with("ld-musl");
+        let is_other_libc = if is_part_of_musl { self.glibc.is_some() } else { self.is_musl && name.starts_with("ld") };
         !self.is_fully_known() && !is_other_libc
     }
 

@@ -73,12 +73,12 @@ impl Binaries {
         let answers: Vec<(&Binary, _)> = builds.map(|build| (&*build[0], location(build, address))).collect();
         let mut found = answers.iter().filter_map(|(binary, answer)| Some((*binary, answer.as_ref().ok()?)));
         let (binary, answer) = match found.next() {
-            Some((binary, first)) => {
-                found.all(|(_, other)| other == first).then(|| (binary, Answer::Found(first.clone())))?
+            Some((binary, first)) if found.all(|(_, other)| other == first) => (binary, Answer::Found(first.clone())),
+            Some(_) => return None,
+            None => {
+                let (binary, answer) = answers.first()?;
+                (*binary, Answer::OtherBuild(answer.clone().err()?))
             }
-            None => answers
-                .first()
-                .and_then(|(binary, answer)| Some((*binary, Answer::OtherBuild(answer.clone().err()?))))?,
         };
         Some((binary.path.display().to_string(), answer))
     }
@@ -109,8 +109,8 @@ fn location(build: &[&mut Binary], address: &Address) -> Result<Location, Differ
     }
     // The sanitizers print the last byte of a call, and not the address after it.
     let is_exact = binary.has_instruction_at(own);
-    let is_kernels = matches!(address.position, Position::InMapping { .. });
-    if !is_exact && !location.is_same_build && (is_kernels || !binary.has_instruction_at(own.wrapping_add(1))) {
+    let is_from_kernel = matches!(address.position, Position::InMapping { .. });
+    if !is_exact && !location.is_same_build && (is_from_kernel || !binary.has_instruction_at(own.wrapping_add(1))) {
         return Err(Difference::Layout);
     }
     // A return address may lie just past its function or its line; the call itself does not.

@@ -26,14 +26,14 @@ pub fn series_of_module(file_name: &str) -> Option<String> {
 }
 
 /// Whether this member of a wheel describes the wheel itself, and not a package that is vendored in it.
-pub(crate) fn is_wheels_metadata(member: &Path) -> bool {
+pub(crate) fn is_wheel_metadata(member: &Path) -> bool {
     member.ends_with("METADATA") && member.components().count() == 2
 }
 
 /// The header of a distribution's `METADATA` file.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-pub struct Metadata {
+pub struct PackageMetadata {
     /// The normalised name.
     pub name: String,
     /// The release, with any local part such as `+cu121`.
@@ -44,7 +44,7 @@ pub struct Metadata {
     pythons: Vec<String>,
 }
 
-impl Metadata {
+impl PackageMetadata {
     /// None if the text states no valid name and release. A requirement that cannot be read is left out.
     pub fn parse(text: &str) -> Option<Self> {
         let values = |key: &'static str| {

@@ -12,7 +12,7 @@ fn markers_choose_the_requirements() {
                 Requires-Dist: pytest[all]; extra == 'test'\nRequires-Dist: colorama; platform_system == 'Windows'\n\
                 Requires-Dist: shape @ https://example.org/shape.whl\nRequires-Dist: six\n\
                 Requires-Dist: patch; python_full_version < '3.11.3'\n\nRequires-Dist: only-in-the-description\n";
-    let metadata = Metadata::parse(text).unwrap();
+    let metadata = PackageMetadata::parse(text).unwrap();
     let listed = |python| metadata.requirements(python).iter().map(ToString::to_string).collect::<Vec<_>>();
     assert_eq!((&*metadata.name, &*metadata.version), ("my-mesh", "1.0+cu121"));
     assert_eq!(listed(Some("3.9")), ["numpy>=1.21,<2", "six", "patch"]);

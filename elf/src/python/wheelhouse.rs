@@ -12,7 +12,7 @@ use whyfail_core::cure::normalised_name;
 use zip::ZipArchive;
 
 use super::wheel_name::WheelName;
-use super::{Metadata, is_wheels_metadata};
+use super::{PackageMetadata, is_wheel_metadata};
 use crate::fs::{FileSystem, read_metadata};
 use crate::paths::name_of;
 
@@ -51,8 +51,9 @@ impl PythonTarget {
 /// One line for each package that has no wheel for the target's Python. If the wheels are a whole `folder`, also one for
 /// each requirement that neither they nor the installed packages meet.
 pub fn judge_wheels(fs: &dyn FileSystem, paths: &[PathBuf], folder: Option<&Path>, target: &PythonTarget) -> String {
-    let wheels: Vec<(&PathBuf, Metadata)> = paths.iter().filter_map(|path| Some((path, metadata(fs, path)?))).collect();
-    let fits = |(path, metadata): &&(&PathBuf, Metadata), python: &str| {
+    let wheels: Vec<(&PathBuf, PackageMetadata)> =
+        paths.iter().filter_map(|path| Some((path, metadata(fs, path)?))).collect();
+    let fits = |(path, metadata): &&(&PathBuf, PackageMetadata), python: &str| {
         other_series(&name_of(path), python).is_none() && metadata.refusal_of(python).is_none()
     };
     let python = target.series.iter().rev().max_by_key(|python| wheels.iter().filter(|it| fits(it, python)).count());
@@ -60,7 +61,9 @@ pub fn judge_wheels(fs: &dyn FileSystem, paths: &[PathBuf], folder: Option<&Path
     let mut text = String::new();
     if let Some(python) = python {
         let has_build = |name: &str| wheels.iter().any(|wheel| wheel.1.name == name && fits(&wheel, python));
-        for (path, metadata @ Metadata { name, version, .. }) in wheels.iter().filter(|it| !has_build(&it.1.name)) {
+        for (path, metadata @ PackageMetadata { name, version, .. }) in
+            wheels.iter().filter(|it| !has_build(&it.1.name))
+        {
             let wanted = other_series(&name_of(path), python).or_else(|| metadata.refusal_of(python));
             let (path, wanted) = (quoted(path), wanted.unwrap_or_default());
             text +=
@@ -76,7 +79,7 @@ pub fn judge_wheels(fs: &dyn FileSystem, paths: &[PathBuf], folder: Option<&Path
     let sources = fs.list(folder).map(|path| name_of(&path));
     let sources = sources.filter(|name| name.ends_with(".tar.gz") || name.ends_with(".zip"));
     let sources: Vec<String> = sources.filter_map(|name| Some(normalised_name(name.rsplit_once('-')?.0))).collect();
-    for (Metadata { name, version, .. }, wanted) in requirements() {
+    for (PackageMetadata { name, version, .. }, wanted) in requirements() {
         let carried = wheels.iter().filter(|(_, other)| other.name == wanted.name).map(|(_, other)| &other.version);
         let mut releases = carried.chain(target.installed.get(&wanted.name));
         if !sources.contains(&wanted.name) && !releases.any(|release| wanted.accepts(release)) {
@@ -89,12 +92,12 @@ pub fn judge_wheels(fs: &dyn FileSystem, paths: &[PathBuf], folder: Option<&Path
     text
 }
 
-fn metadata(fs: &dyn FileSystem, wheel: &Path) -> Option<Metadata> {
+fn metadata(fs: &dyn FileSystem, wheel: &Path) -> Option<PackageMetadata> {
     let mut archive = ZipArchive::new(BufReader::new(fs.open(wheel).ok()?)).ok()?;
     for index in 0..archive.len() {
         let mut member = archive.by_index(index).ok()?;
-        if member.enclosed_name().is_some_and(|inner| is_wheels_metadata(&inner)) {
-            return Metadata::parse(&read_metadata(&mut member).ok()?);
+        if member.enclosed_name().is_some_and(|inner| is_wheel_metadata(&inner)) {
+            return PackageMetadata::parse(&read_metadata(&mut member).ok()?);
         }
     }
     None

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 
 use super::sheet::{CpuNeeds, ExtensionBasis, ExtensionUse};
-use crate::format::{Elf, Reach, Use};
+use crate::format::{Elf, Reachability, UsedExtension};
 use crate::variant::is_variant;
 
 pub fn needs(files: &[(PathBuf, Elf)]) -> Option<CpuNeeds> {
@@ -27,11 +27,11 @@ pub fn needs(files: &[(PathBuf, Elf)]) -> Option<CpuNeeds> {
 fn of_file(path: &Path, elf: &Elf, is_chosen: bool) -> Vec<ExtensionUse> {
     use ExtensionBasis::{AtStart, Guardable, Marked, Throughout, Variant};
     let file = path.display().to_string();
-    let basis_of = |found: &Use| match found.reach {
-        Reach::Guardable => Guardable,
+    let basis_of = |found: &UsedExtension| match found.reachability {
+        Reachability::Guardable => Guardable,
         _ if is_chosen => Variant,
-        Reach::AtStart => AtStart,
-        Reach::Throughout => Throughout,
+        Reachability::AtStart => AtStart,
+        Reachability::Throughout => Throughout,
     };
     let marked = (elf.level > 1).then(|| ExtensionUse {
         file: file.clone(),
@@ -41,7 +41,7 @@ fn of_file(path: &Path, elf: &Elf, is_chosen: bool) -> Vec<ExtensionUse> {
         address: None,
     });
     let decoded = [AtStart, Throughout, Variant, Guardable].into_iter().filter_map(|basis| {
-        let alike: Vec<&Use> = elf.extensions.iter().filter(|found| basis_of(found) == basis).collect();
+        let alike: Vec<&UsedExtension> = elf.extensions.iter().filter(|found| basis_of(found) == basis).collect();
         Some(ExtensionUse {
             file: file.clone(),
             extensions: alike.iter().map(|found| found.instruction.extension.into()).collect(),

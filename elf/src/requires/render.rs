@@ -55,11 +55,11 @@ impl Words {
     fn sections(&self, sheet: &Requirements) -> Vec<Section> {
         let mut sections = vec![self.opening(sheet)];
         // Nearly every C++ file needs some version of libgcc that all systems have.
-        let is_worth_telling = |floor: &&Floor| {
+        let is_shown = |floor: &&Floor| {
             floor.runtime != "libgcc" || sheet.systems.iter().any(|system| system.lacks.first() == Some(&floor.tag))
         };
         if sheet.files > 0 {
-            sections.extend(sheet.floors.iter().filter(is_worth_telling).map(|floor| self.floor(floor)));
+            sections.extend(sheet.floors.iter().filter(is_shown).map(|floor| self.floor(floor)));
             if !sheet.musl.is_empty() {
                 let files = self.files(&sheet.musl);
                 sections.push(("musl".into(), vec![say!(self, "linked by {files}", "{files} 链接了它")]));
@@ -106,7 +106,7 @@ impl Words {
         };
         let items = set_by.iter().map(|setter| {
             let (file, symbols) =
-                (self.file(&setter.file), self.some(setter.symbols.iter().map(|it| function_name(it))));
+                (self.file(&setter.file), self.names(setter.symbols.iter().map(|it| function_name(it))));
             match setter.symbols[..] {
                 [] if setter.file.ends_with(".whl") => {
                     say!(self, "the tag of {file} asks for it", "{file} 的平台标签要求该版本")
@@ -138,20 +138,20 @@ impl Words {
             _ => say!(self, "CPU: x86-64-v{level}", "CPU：x86-64-v{level}"),
         };
         let mut items = self.first_items(others.into_iter().map(|found| self.extension_use(found)));
-        if !guarded.is_empty() {
-            let mut names: Vec<String> = Vec::new();
-            for name in guarded.iter().flat_map(|found| &found.extensions).filter(|name| !extensions.contains(name)) {
-                names.extend((!names.contains(name)).then(|| name.clone()));
+        let mut unneeded: Vec<String> = Vec::new();
+        for name in guarded.iter().flat_map(|found| &found.extensions) {
+            if !extensions.contains(name) && !unneeded.contains(name) {
+                unneeded.push(name.clone());
             }
+        }
+        if !unneeded.is_empty() {
             let files: Vec<String> = guarded.iter().map(|found| found.file.clone()).collect();
-            let (files, is_news, names) = (self.files(&files), !names.is_empty(), self.join(&names));
-            items.extend(is_news.then(|| {
-                say!(
-                    self,
-                    "Run-time dispatch may guard the use of {names} in {files}",
-                    "{files} 用到了 {names}，但可能只在运行时检测到 CPU 支持后才执行"
-                )
-            }));
+            let (files, names) = (self.files(&files), self.join(&unneeded));
+            items.push(say!(
+                self,
+                "Run-time dispatch may guard the use of {names} in {files}",
+                "{files} 用到了 {names}，但可能只在运行时检测到 CPU 支持后才执行"
+            ));
         }
         (heading, items)
     }
@@ -188,7 +188,7 @@ impl Words {
         }
         let items = sheet.libraries.iter().map(|library| {
             let (name, files) = (self.name(&library.name), self.files(&library.needed_by));
-            let versions = self.some(library.versions.iter().cloned());
+            let versions = self.names(library.versions.iter().cloned());
             match library.versions[..] {
                 [] => say!(self, "{name}, for {files}", "{name}，供 {files} 使用"),
                 _ => say!(self, "{name} with {versions}, for {files}", "{name}（须含 {versions}），供 {files} 使用"),
@@ -219,7 +219,11 @@ impl Words {
     fn systems(&self, systems: &[SystemFit]) -> Section {
         let mut groups: BTreeMap<(usize, Option<&str>), Vec<&str>> = BTreeMap::new();
         for SystemFit { name, serves, lacks } in systems {
-            let order = [Some(true), Some(false)].iter().take_while(|known| *known != serves).count();
+            let order = match serves {
+                Some(true) => 0,
+                Some(false) => 1,
+                None => 2,
+            };
             groups.entry((order, lacks.first().map(String::as_str))).or_default().push(name);
         }
         let items = groups.into_iter().map(|(group, names)| {
@@ -257,7 +261,7 @@ impl Words {
         self.lang.first_few(items, MAX_NAMED)
     }
 
-    fn some(&self, names: impl Iterator<Item = String>) -> String {
+    fn names(&self, names: impl Iterator<Item = String>) -> String {
         self.join(&self.first_items(names.map(|name| self.name(&name))))
     }
 

@@ -1,11 +1,11 @@
 //! A thread's stack and its fatal signal, of a living process and of a core file alike.
 
-mod fault;
+mod signal;
 mod unwind;
 
 use std::rc::Rc;
 
-pub use fault::{Fault, describe_death, describe_instruction, describe_stack};
+pub use signal::{FatalSignal, describe_death, describe_instruction, describe_stack};
 pub use unwind::CallingConvention;
 
 use crate::module::Module;
@@ -62,7 +62,7 @@ pub trait AddressSpace {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Frame {
-    /// Where it goes on.
+    /// The address at which it would continue.
     pub address: u64,
     /// The stack pointer there.
     pub stack_pointer: u64,
@@ -79,13 +79,13 @@ impl Frame {
     }
 }
 
-/// At most `most` frames, innermost first, and the registers of the last. `values` are in DWARF's order.
-pub fn walk(space: &dyn AddressSpace, address: u64, mut values: Vec<u64>, most: usize) -> (Vec<Frame>, Vec<u64>) {
+/// At most `max` frames, innermost first, and the registers of the last. `values` are in DWARF's order.
+pub fn walk(space: &dyn AddressSpace, address: u64, mut values: Vec<u64>, max: usize) -> (Vec<Frame>, Vec<u64>) {
     let convention = space.convention();
     let stack_pointer = |values: &[u64]| values[convention.stack_pointer];
     let mut frames =
         vec![Frame { address, stack_pointer: stack_pointer(&values), is_stopped: true, is_signal_return: false }];
-    while frames.len() < most {
+    while frames.len() < max {
         let last = frames.len() - 1;
         let Some(Step { address, registers, is_signal_return }) = step(space, frames[last], &values) else { break };
         frames[last].is_signal_return = is_signal_return;

@@ -56,7 +56,9 @@ impl Module {
         let evaluate = |expression: &UnwindExpression<usize>, frame: Option<u64>| {
             let mut evaluation = expression.get(&tables).ok()?.evaluation(entry.cie().encoding());
             evaluation.set_max_iterations(MAX_OPERATIONS);
-            frame.into_iter().for_each(|frame| evaluation.set_initial_value(frame));
+            if let Some(frame) = frame {
+                evaluation.set_initial_value(frame);
+            }
             let mut state = evaluation.evaluate();
             loop {
                 state = match state.ok()? {

@@ -148,8 +148,11 @@ fn too_new<'a>(policy: &Policy, file: &Native<'a>, own: &[&Native]) -> Vec<Breac
     let libraries: Vec<&str> = outside(file, own).filter(|library| policy.allows_library(library)).collect();
     let is_refused = |need: &&Need| {
         // The loader's private versions are those of whichever glibc runs the file.
-        let is_loaders = need.library.starts_with("ld") && numbered(&need.tag).is_none();
-        !need.is_weak && !is_loaders && libraries.contains(&need.library.as_str()) && !policy.allows_version(&need.tag)
+        let is_private_to_loader = need.library.starts_with("ld") && numbered(&need.tag).is_none();
+        !need.is_weak
+            && !is_private_to_loader
+            && libraries.contains(&need.library.as_str())
+            && !policy.allows_version(&need.tag)
     };
     let mut needs: Vec<&Need> = elf.dynamic.needs.values().filter(is_refused).collect();
     needs.sort_by_key(|need| Reverse(numbered(&need.tag)));

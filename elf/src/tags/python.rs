@@ -102,7 +102,7 @@ pub fn beyond_stable_abi(
     // A variant for one Python may use all of it.
     for file in files.iter().filter(|file| !file.elf.is_program && Suffix::of(file).is_none()) {
         let (mut unstable, mut later) = (Vec::new(), BTreeMap::<Version, Vec<&[u8]>>::new());
-        for import in file.elf.symbols.imports(&file.elf.dynamic).filter(|import| import.is_pythons()) {
+        for import in file.elf.symbols.imports(&file.elf.dynamic).filter(|import| import.is_python_api()) {
             match stable_since(import.name) {
                 Some(since) if since > oldest => later.entry(since).or_default().push(import.name),
                 None if !files.iter().any(|other| defines(other.elf, import)) => unstable.push(import.name),

@@ -7,7 +7,7 @@ use std::path::Path;
 use libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP};
 use nix::sys::signal::Signal;
 use whyfail_elf::Module;
-use whyfail_elf::stack::{self, Fault};
+use whyfail_elf::stack::{self, FatalSignal};
 
 use super::arch;
 use super::sys::{Delivery, Pid, Registers};
@@ -79,7 +79,7 @@ impl CaughtSignal {
         let is_place_meaningful = self.is_from_cpu() || signal == SIGABRT;
         let registers = self.registers.filter(|_| is_place_meaningful);
         let Some(registers) = registers else { return death + "\n" };
-        let fault = Fault {
+        let fault = FatalSignal {
             signal,
             code: Some(code),
             address: Some(address),

@@ -9,7 +9,7 @@ use whyfail_core::input::decode;
 use whyfail_core::{Analysis, Catalogue, Options, Report};
 use whyfail_elf::python::{PythonTarget, judge_wheels};
 use whyfail_elf::{
-    Binaries, CoreFile, RESOLUTION, Requirements, Search, Standard, Summary, System, diagnose_resolution,
+    Binaries, CoreFile, RESOLUTION, Requirements, SearchPaths, Standard, Summary, System, diagnose_resolution,
     resolve_against,
 };
 
@@ -39,7 +39,7 @@ impl<'i> DroppedBinaries<'i> {
 
     /// Adds what each core file shows to the analysis, and gives those texts.
     pub fn describe_cores(&self, analysis: &mut Analysis) -> Vec<(String, Text)> {
-        let search = Search { fs: &self.files, program: None, binaries: &self.paths, folder: Path::new("/") };
+        let search = SearchPaths { fs: &self.files, program: None, binaries: &self.paths, folder: Path::new("/") };
         let cores = self.inputs.iter().flat_map(|input| &input.cores);
         let described = cores.filter_map(|(name, blob)| {
             let text = CoreFile::open(BlobFile::new(blob).seekable()).ok()?.describe(&search);

@@ -8,9 +8,9 @@ use crate::format::dynamic::Dynamic;
 use crate::format::symbols::Symbols;
 
 /// Parts of the names through which a file asks another one about the CPU, in lower case and without underscores.
-const QUESTIONS: &str = "cpuid cpuinfo cpumodel cpuindicator cpufeature cpuflag cpucap cpuhas cpusupport getauxval hwcap \
+const CPU_QUERIES: &str = "cpuid cpuinfo cpumodel cpuindicator cpufeature cpuflag cpucap cpuhas cpusupport getauxval hwcap \
     ia32cap rtldglobalro hwfeature supportedtargets";
-/// Parts of the names of kernels that a caller chooses among, and of questions such as `SDL_HasAVX2`.
+/// Parts of the names of kernels that a caller chooses among, and of queries such as `SDL_HasAVX2`.
 const KERNELS: &str = "avx sse3 sse4 haswell skylake";
 
 const CPUID: &[u8] = b"\x0f\xa2";
@@ -29,12 +29,12 @@ pub fn asks_cpu(text: &mut Text, dynamic: &Dynamic, symbols: &Symbols) -> bool {
     // A mangled name also holds the types that `-march` chose for a template, such as `xsimd::avx2`.
     let is_kernel = |name: &[u8]| !name.starts_with(b"_Z") && has_part(name, KERNELS);
     symbols.has_ifunc
-        || symbols.imports(dynamic).any(|import| has_part(import.name, QUESTIONS) || is_kernel(import.name))
+        || symbols.imports(dynamic).any(|import| has_part(import.name, CPU_QUERIES) || is_kernel(import.name))
         || symbols.exported_names().any(is_kernel)
-        || holds_question(text)
+        || holds_cpu_query(text)
 }
 
-fn holds_question(text: &mut Text) -> bool {
+fn holds_cpu_query(text: &mut Text) -> bool {
     let code = text.code.iter().map(|&segment| (segment, true));
     let segments: Vec<_> = code.chain(text.data.iter().map(|&segment| (segment, false))).collect();
     segments.into_iter().any(|(segment, is_code)| {

@@ -25,15 +25,15 @@ const FULL_BYTES: u64 = 32 << 20;
 
 /// An extension that a file uses, with one of its instructions.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Use {
+pub struct UsedExtension {
     pub instruction: OptionalInstruction,
     pub address: u64,
-    pub reach: Reach,
+    pub reachability: Reachability,
 }
 
 /// How sure it is that an extension's instructions run. The surest comes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Reach {
+pub enum Reachability {
     /// An initialiser or `main` gets to one before it decides anything.
     AtStart,
     /// The whole file was built for it, and never asks the CPU what it has.
@@ -53,7 +53,11 @@ pub(super) struct Parsed<'a, H: FileHeader> {
 
 /// One use of each extension beyond the x86-64 level `offered`, the newest extension first. The loader never decodes a
 /// file, so what cannot be read is passed over.
-pub(super) fn uses<H: FileHeader<Endian = Endianness>>(image: &mut Image, file: &Parsed<H>, offered: u8) -> Vec<Use> {
+pub(super) fn uses<H: FileHeader<Endian = Endianness>>(
+    image: &mut Image,
+    file: &Parsed<H>,
+    offered: u8,
+) -> Vec<UsedExtension> {
     // Most machines are of level 3, and `check` should cost them little.
     let sample_bytes = match offered {
         ..=1 => 4 << 20,
@@ -65,24 +69,24 @@ pub(super) fn uses<H: FileHeader<Endian = Endianness>>(image: &mut Image, file: 
     let mut uses = start::uses(&mut text, roots, sample_bytes);
 
     let mut tally = Tally::of(&mut text, sample_bytes);
-    let is_beyond = |found: &Use| found.instruction.level.map_or(offered <= 1, |level| level > offered);
+    let is_beyond = |found: &UsedExtension| found.instruction.level.map_or(offered <= 1, |level| level > offered);
     let may_exceed = tally.is_built_for(3) && tally.has_vex()
         || tally.uses.iter().any(|found| is_beyond(found) && tally.needs(found));
     if may_exceed && !dispatch::asks_cpu(&mut text, file.dynamic, file.symbols) {
         tally = Tally::of(&mut text, FULL_BYTES);
         let needed = tally.uses.iter().filter(|found| tally.needs(found));
-        uses.extend(needed.map(|found| Use { reach: Reach::Throughout, ..found.clone() }));
+        uses.extend(needed.map(|found| UsedExtension { reachability: Reachability::Throughout, ..found.clone() }));
     }
     uses.extend(tally.uses);
     uses.retain(is_beyond);
-    uses.sort_by_key(|found| (std::cmp::Reverse(found.rank()), found.instruction.flag, found.reach));
+    uses.sort_by_key(|found| (std::cmp::Reverse(found.rank()), found.instruction.flag, found.reachability));
     uses.dedup_by_key(|found| found.instruction.flag);
     uses
 }
 
-impl Use {
+impl UsedExtension {
     pub fn is_needed(&self) -> bool {
-        self.reach != Reach::Guardable
+        self.reachability != Reachability::Guardable
     }
 
     /// Within a level, people know the vector extension best.

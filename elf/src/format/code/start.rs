@@ -7,9 +7,9 @@ use object::elf::{self, Rela64, Sym64};
 use object::read::elf::FileHeader;
 use object::{Endianness, U64};
 
-use super::tally::Finder;
+use super::tally::ExtensionFinder;
 use super::text::Text;
-use super::{Parsed, Reach, Use};
+use super::{Parsed, Reachability, UsedExtension};
 use crate::format::dynamic::Tags;
 use crate::format::image::Image;
 
@@ -59,12 +59,12 @@ fn initialisers(image: &mut Image, tags: &Tags) -> Option<Vec<u64>> {
 }
 
 /// Follows each root, and the functions that it calls, for about `budget` bytes in all.
-pub fn uses(text: &mut Text, roots: Roots, budget: u64) -> Vec<Use> {
+pub fn uses(text: &mut Text, roots: Roots, budget: u64) -> Vec<UsedExtension> {
     let is_function = |address: &u64| text.starts.binary_search(address).is_ok();
     let functions = roots.functions.into_iter().filter(is_function).map(|address| (address, false));
     let mut pending: VecDeque<(u64, bool)> =
         roots.entry.map(|entry| (entry, true)).into_iter().chain(functions).collect();
-    let (mut finder, mut seen) = (Finder::default(), HashSet::new());
+    let (mut finder, mut seen) = (ExtensionFinder::default(), HashSet::new());
     for _ in 0..budget / PIECE_BYTES {
         let Some((start, is_entry)) = pending.pop_front() else { break };
         let (bytes, function) = (text.bytes(start, PIECE_BYTES), text.function_around(start));
@@ -80,7 +80,7 @@ pub fn uses(text: &mut Text, roots: Roots, budget: u64) -> Vec<Use> {
             if instruction.is_invalid() || instruction.mnemonic() == Mnemonic::Hlt || !seen.insert(instruction.ip()) {
                 break;
             }
-            finder.note(&instruction, rest, Reach::AtStart);
+            finder.note(&instruction, rest, Reachability::AtStart);
             let main = first_argument(&instruction).filter(|main| is_entry && text.starts.binary_search(main).is_ok());
             pending.extend(main.map(|main| (main, false)));
             let (flow, target) = (instruction.flow_control(), instruction.near_branch_target());

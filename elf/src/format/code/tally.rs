@@ -6,7 +6,7 @@ use iced_x86::{CpuidFeature, Decoder, DecoderOptions, EncodingKind, FlowControl,
 use whyfail_core::code::OptionalInstruction;
 
 use super::text::Text;
-use super::{Reach, Use};
+use super::{Reachability, UsedExtension};
 
 /// Of one function, no more than this is decoded.
 const FUNCTION_BYTES: u64 = 16 << 10;
@@ -16,26 +16,30 @@ const VEX_FOR_EACH_LEGACY: usize = 4;
 
 /// The extensions that a run of instructions uses.
 #[derive(Default)]
-pub struct Finder {
+pub struct ExtensionFinder {
     seen: HashSet<CpuidFeature>,
-    pub uses: Vec<Use>,
+    pub uses: Vec<UsedExtension>,
 }
 
-impl Finder {
+impl ExtensionFinder {
     /// `bytes` start with the instruction.
-    pub fn note(&mut self, instruction: &Instruction, bytes: &[u8], reach: Reach) {
+    pub fn note(&mut self, instruction: &Instruction, bytes: &[u8], reachability: Reachability) {
         let Some(&feature) = instruction.cpuid_features().last() else { return };
         let is_baseline = matches!(feature, CpuidFeature::X64 | CpuidFeature::INTEL386 | CpuidFeature::INTEL8086);
         // Compilers write `tzcnt` for any CPU, since those without BMI1 take it for `bsf`.
         if !is_baseline && instruction.mnemonic() != Mnemonic::Tzcnt && self.seen.insert(feature) {
             let address = instruction.ip();
-            self.uses.extend(OptionalInstruction::decode(bytes).map(|instruction| Use { instruction, address, reach }));
+            self.uses.extend(OptionalInstruction::decode(bytes).map(|instruction| UsedExtension {
+                instruction,
+                address,
+                reachability,
+            }));
         }
     }
 }
 
 pub struct Tally {
-    pub uses: Vec<Use>,
+    pub uses: Vec<UsedExtension>,
     /// How many functions have vector instructions in the VEX or EVEX encoding, and how many have only older ones.
     vex: usize,
     legacy: usize,
@@ -46,15 +50,17 @@ impl Tally {
     pub fn of(text: &mut Text, budget: u64) -> Self {
         let size: u64 = text.starts.last().zip(text.starts.first()).map_or(0, |(last, first)| last - first);
         let stride = usize::try_from(size / budget + 1).unwrap_or(usize::MAX);
-        let (mut finder, mut vex, mut legacy) = (Finder::default(), 0, 0);
+        let (mut finder, mut vex, mut legacy) = (ExtensionFinder::default(), 0, 0);
         for index in (0..text.starts.len()).step_by(stride) {
             let Some(function) = text.function_around(text.starts[index]) else { continue };
             let bytes = text.bytes(function.start, FUNCTION_BYTES.min(function.end - function.start));
             let (mut has_vex, mut has_legacy) = (false, false);
             walk(&bytes, function.start, |instruction, bytes| {
-                finder.note(instruction, bytes, Reach::Guardable);
+                finder.note(instruction, bytes, Reachability::Guardable);
                 if instruction.op0_register().is_vector_register() || instruction.op1_register().is_vector_register() {
-                    *if instruction.encoding() == EncodingKind::Legacy { &mut has_legacy } else { &mut has_vex } = true;
+                    let is_legacy = instruction.encoding() == EncodingKind::Legacy;
+                    has_legacy |= is_legacy;
+                    has_vex |= !is_legacy;
                 }
             });
             vex += usize::from(has_vex);
@@ -72,9 +78,9 @@ impl Tally {
         self.vex >= VEX_FOR_EACH_LEGACY * self.legacy || level == 2 && self.vex == 0
     }
 
-    /// An extension outside the levels, such as AES-NI, is used only by code that was written for it. Its author knew
-    /// to choose, if only in another file.
-    pub fn needs(&self, found: &Use) -> bool {
+    /// Whether the whole file was compiled for this extension. One outside the levels, such as AES-NI, never counts:
+    /// only hand-written code uses it, and that comes with a check of the CPU, perhaps in another file.
+    pub fn needs(&self, found: &UsedExtension) -> bool {
         found.instruction.level.is_some_and(|level| self.is_built_for(level))
     }
 }

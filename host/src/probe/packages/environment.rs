@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use whyfail_core::library::is_library_file;
-use whyfail_elf::python::{Metadata, Requirement};
+use whyfail_elf::python::{PackageMetadata, Requirement};
 
 use crate::probe::read::{entries, name_of, value};
 
@@ -16,7 +16,7 @@ pub(crate) struct Environment {
 }
 
 pub(crate) struct Distribution {
-    pub metadata: Metadata,
+    pub metadata: PackageMetadata,
     /// The folder that it is installed in.
     pub site: PathBuf,
     /// Relative to `site`.
@@ -24,7 +24,7 @@ pub(crate) struct Distribution {
 }
 
 /// What each distribution in the folders declares, and the folder of its metadata.
-pub(crate) fn declarations(folders: &[PathBuf]) -> impl Iterator<Item = (Metadata, PathBuf)> {
+pub(crate) fn declarations(folders: &[PathBuf]) -> impl Iterator<Item = (PackageMetadata, PathBuf)> {
     folders.iter().flat_map(entries).filter_map(|info| {
         let file = match info.extension()?.to_str()? {
             "dist-info" => info.join("METADATA"),
@@ -32,7 +32,7 @@ pub(crate) fn declarations(folders: &[PathBuf]) -> impl Iterator<Item = (Metadat
             "egg-info" => info.clone(),
             _ => return None,
         };
-        Some((Metadata::parse(&value(file))?, info))
+        Some((PackageMetadata::parse(&value(file))?, info))
     })
 }
 
@@ -43,7 +43,7 @@ pub(crate) fn recorded_files(info: &Path) -> BTreeSet<String> {
 
 impl Environment {
     pub fn read(folders: &[PathBuf], python: Option<String>) -> Self {
-        let distribution = |(metadata, info): (Metadata, PathBuf)| {
+        let distribution = |(metadata, info): (PackageMetadata, PathBuf)| {
             Some(Distribution { metadata, site: info.parent()?.to_owned(), files: recorded_files(&info) })
         };
         Self { distributions: declarations(folders).filter_map(distribution).collect(), python }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use whyfail_core::Version;
 use whyfail_core::cure::normalised_name;
-use whyfail_elf::python::{Metadata, Requirement};
+use whyfail_elf::python::{PackageMetadata, Requirement};
 
 use super::builds;
 use super::environment::{Distribution, Environment};
@@ -74,7 +74,7 @@ impl Inquiry<'_> {
     fn text(&self) -> String {
         let mut lines = Vec::new();
         for (depth, package) in self.involved.iter().enumerate() {
-            let Metadata { name, version, .. } = &package.metadata;
+            let PackageMetadata { name, version, .. } = &package.metadata;
             let kind = if package.native_files().next().is_some() { "compiled" } else { "pure" };
             lines.push(format!("the traceback passes through the {kind} package {name} of release {version}"));
             lines.extend(self.unmet_lines(package, depth));
@@ -86,7 +86,7 @@ impl Inquiry<'_> {
     }
 
     fn unmet_lines(&self, package: &Distribution, depth: usize) -> Vec<String> {
-        let Metadata { name, version, .. } = &package.metadata;
+        let PackageMetadata { name, version, .. } = &package.metadata;
         let mut lines = Vec::new();
         let python = self.environment.python.as_deref().filter(|_| depth == 0 && self.is_failure_of_newer_code());
         if let Some((python, range)) = python.and_then(|it| Some((it, package.metadata.refusal_of(it)?))) {

@@ -29,7 +29,7 @@ const ARM_SYSTEM_CALL: &[u8] = &[0x01, 0, 0, 0xd4];
 
 /// A signal, and the thread's state when it came.
 #[derive(Clone, Debug, Default)]
-pub struct Fault {
+pub struct FatalSignal {
     /// Its number on Linux.
     pub signal: i32,
     /// `si_code`, if it is known.
@@ -55,7 +55,7 @@ pub fn describe_instruction(architecture: &str, bytes: &[u8]) -> String {
     format!("{architecture} instruction bytes:{bytes}")
 }
 
-impl Fault {
+impl FatalSignal {
     /// What follows [`describe_death`]: the address, the instruction and the stack.
     pub fn describe(&self, space: &dyn AddressSpace) -> String {
         let (frames, _) = walk(space, self.program_counter, self.registers.clone(), MAX_FRAMES);

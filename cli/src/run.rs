@@ -4,13 +4,13 @@ use anyhow::{Context, Result, ensure};
 use whyfail_core::bundle::Bundle;
 use whyfail_core::cure::Setting;
 use whyfail_core::report::{EndingKind, LimitKind, Report};
+use whyfail_host::Diagnoser;
 use whyfail_host::hang::Waits;
 use whyfail_host::run::{HangWatch, Run, Tracing, execute_watched, name_sections, relay_for_daemons, short_crash};
-use whyfail_host::{Diagnoser, redact};
 
 use crate::args::{Common, Format, RunArgs};
 use crate::observer::StderrObserver;
-use crate::{catalogue, file, hang, output};
+use crate::{catalogue, file, hang, output, redact};
 
 const GAPS_SHOWN: usize = 3;
 /// What a report calls the evidence of a run that is not saved as a bundle.
@@ -94,7 +94,8 @@ fn diagnose_and_keep(run: Run, args: &RunArgs, common: &Common) -> Result<()> {
     if args.no_redact {
         file::write_whole(path, &plain, file::PRIVATE)?;
     } else {
-        file::write_whole(path, &redact(&diagnoser.catalogue, &plain, &observer)?, file::SHARED)?;
+        let (redacted, _account) = redact::bundle(&diagnoser.catalogue, &plain, &observer)?;
+        file::write_whole(path, &redacted, file::SHARED)?;
     }
     if is_for_a_person(common) {
         output::complain(&format!("wrote {}; read it before you share it", path.display()));

@@ -66,6 +66,7 @@ pub trait FileSystem {
 
 /// What a path names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum FileKind {
     /// A regular file.
     File,

@@ -39,7 +39,7 @@ mod sysroot;
 mod tags;
 mod variant;
 
-pub use archive::{Container, ElfListing, elf_files};
+pub use archive::Container;
 pub use check::{
     Dependency, FailedProcess, OnDamage, Postmortem, RESOLUTION, Remedy, Resolution, Resolver, Standard, Summary,
     diagnose_resolution, interpreter_of, resolve_against,
@@ -58,4 +58,3 @@ pub use requires::{
     CpuNeeds, CudaNeeds, CudaRuntime, ExtensionBasis, ExtensionUse, Floor, FloorSetter, GpuTargets, OutsideLibrary,
     Requirements, SystemFit,
 };
-pub use stack::CallingConvention;

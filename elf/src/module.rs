@@ -36,7 +36,7 @@ pub struct CodeSegment {
     /// Where it starts in the file's own addresses.
     pub address: u64,
     /// Its size in the file, in bytes.
-    pub size: u64,
+    pub(crate) size: u64,
 }
 
 impl Module {
@@ -87,7 +87,7 @@ impl Module {
     }
 
     /// The mangled name of the function at one of the file's own addresses.
-    pub fn function_at(&self, address: u64) -> Option<String> {
+    pub(crate) fn function_at(&self, address: u64) -> Option<String> {
         self.symbol_at(address, SymbolKind::Text)
     }
 
@@ -171,7 +171,7 @@ impl Module {
     }
 
     /// The build id in lower-case hexadecimal.
-    pub fn build_id(&self) -> Option<String> {
+    pub(crate) fn build_id(&self) -> Option<String> {
         Some(self.elf()?.build_id().ok()??.iter().map(|byte| format!("{byte:02x}")).collect())
     }
 

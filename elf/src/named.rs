@@ -56,7 +56,7 @@ impl System {
 
     /// The machine that printed `text`, such as the output of `ldd --version`, `cat /etc/os-release` and `lscpu`.
     /// Reports call it `name`. It fails if the text shows neither a C library nor a processor.
-    pub fn from_text(catalogue: &Catalogue, text: &str, name: String) -> Result<System> {
+    pub(crate) fn from_text(catalogue: &Catalogue, text: &str, name: String) -> Result<System> {
         let mut analysis = Analysis::new(catalogue);
         analysis.begin(&name);
         analysis.feed(text.as_bytes());

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 pub use matrix::{Cell, Matrix, Row, Verdict};
-use whyfail_core::bundle::{Bundle, Section};
+use whyfail_core::bundle::Section;
 use whyfail_core::{Catalogue, Report};
 use whyfail_elf::python::{PythonTarget, judge_wheels};
 use whyfail_elf::{OnDamage, Resolver, Standard, Summary, System, diagnose_resolution, resolve_against};
@@ -20,6 +20,7 @@ use crate::probe::machine::Machine;
 use crate::wheels;
 
 /// The machine that the answer is for.
+#[non_exhaustive]
 pub enum Against {
     /// This one, with the variables of this process.
     ThisMachine,
@@ -28,11 +29,6 @@ pub enum Against {
 }
 
 impl Against {
-    /// The machine on which `bundle` was collected. It fails if the bundle has no usable list of libraries.
-    pub fn bundle(bundle: Bundle) -> Result<Self> {
-        System::of_bundle(bundle).map(|(system, sections)| Self::Other(system, sections))
-    }
-
     /// The machine that printed `text`: a bundle, or the output of `ldd --version`, `lscpu` and the like.
     pub fn text(catalogue: &Catalogue, name: &str, text: String) -> Result<Self> {
         System::described(catalogue, name, text).map(|(system, sections)| Self::Other(system, sections))

@@ -16,6 +16,7 @@ use crate::probe::machine::Machine;
 
 /// How much a finding says against the node.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
 pub enum Severity {
     /// Someone should look at it, but the node can go on working.
     Warning,
@@ -31,11 +32,9 @@ pub struct Health {
     /// The severity of each of the report's findings, in their order.
     pub severities: Vec<Severity>,
     /// What was read.
-    pub sections: Vec<Section>,
+    sections: Vec<Section>,
     /// What should have been read and was not, or not in full; a phrase for each.
     pub unread: Vec<String>,
-    /// Whether only the logs speak for a GPU, since there is no [`missing_tool`](Self::missing_tool).
-    pub has_unasked_gpu: bool,
     /// The tool or file that would tell a GPU's state and is not there, such as `nvidia-smi` or `npu-smi`.
     pub missing_tool: Option<&'static str>,
 }
@@ -109,7 +108,7 @@ pub fn examine(machine: &Machine, limit: Duration, diagnoser: &Diagnoser, observ
         });
         report.all_clear = Some(AllClear::new(headline, detail.to_owned() + &unasked.unwrap_or_default()));
     }
-    Ok(Health { report, severities, sections, unread, has_unasked_gpu: missing_tool.is_some(), missing_tool })
+    Ok(Health { report, severities, sections, unread, missing_tool })
 }
 
 /// None if the section was read, or if a healthy node may well lack it.

@@ -39,10 +39,10 @@ mod wheels;
 
 pub use allocator::ExitingAllocator;
 pub use diagnoser::Diagnoser;
-pub use disk::{Disk, loader_environment};
+pub use disk::Disk;
 pub use observer::{Observer, Progress, Silent};
 pub use probe::gather::USUAL_TIME_LIMIT;
 pub use probe::machine::Machine;
 pub use probe::software::find_program;
-pub use pseudonyms::{redact, with_redactor};
+pub use pseudonyms::with_redactor;
 pub use setting::{setting, setting_of_files};

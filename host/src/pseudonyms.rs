@@ -14,14 +14,9 @@ use whyfail_core::{Catalogue, Detail, Redactor};
 use crate::bundle::host_name;
 use crate::observer::Observer;
 
-/// Redacts with the site's salt and this machine's own names, and adds what was replaced to the local map.
+/// Gives `work` a redactor with the site's salt and this machine's names, and adds what it replaced to the local map.
 ///
 /// The salt is `WHYFAIL_SALT`, or else is kept with the map in `~/.local/state/whyfail`.
-pub fn redact(catalogue: &Catalogue, text: &str, observer: &dyn Observer) -> Result<String> {
-    with_redactor(catalogue, observer, |redactor| Ok(redactor.redact(text)))
-}
-
-/// What [`redact`] does, for a caller that has the text in pieces or wants to know what was replaced.
 pub fn with_redactor<T>(
     catalogue: &Catalogue,
     observer: &dyn Observer,

@@ -6,8 +6,8 @@ use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::rc::Rc;
 
-use whyfail_elf::stack::AddressSpace;
-use whyfail_elf::{CallingConvention, Module};
+use whyfail_elf::Module;
+use whyfail_elf::stack::{AddressSpace, CallingConvention};
 
 use crate::maps::Maps;
 

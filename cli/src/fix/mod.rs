@@ -42,9 +42,10 @@ fn rounds(args: &FixArgs, common: &Common, taken: &mut Taken) -> Result<u8> {
     loop {
         let ended = execute(&args.command, tracing, &observer).context("cannot start the command")?;
         let code = ended.exit_code() as u8;
-        if ended.interrupt().is_some() {
+        if let Some(interrupt) = ended.interrupt() {
+            // Dying of the signal would lose the list of what was changed.
             if taken.is_empty() {
-                ended.exit_if_interrupted();
+                interrupt.pass_on();
             }
             return Ok(code);
         }

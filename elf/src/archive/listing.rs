@@ -11,13 +11,9 @@ use crate::format::ELF_MAGIC;
 use crate::fs::{FileKind, FileSystem, ReadSeek};
 
 /// What [`elf_files`] learned besides the files.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct ElfListing {
     /// What the path holds.
     pub container: Container,
-    /// The names of the packages that a wheel or a Debian package depends on, optional ones included.
-    pub requires: Vec<String>,
     /// The files and subfolders of a folder that could not be read.
     pub unread: Vec<PathBuf>,
 }
@@ -27,28 +23,13 @@ pub struct ElfListing {
 ///
 /// A member's path is the archive's, joined with the member's own. Only one member at a time is unpacked, into
 /// [`FileSystem::scratch`]. It fails if an archive is damaged or passes a limit, or if `visit` fails.
-///
-/// ```
-/// use std::path::Path;
-///
-/// let mut files = whyfail_elf::MemoryFileSystem::default();
-/// files.add("/app/README", b"text");
-/// files.add("/app/bin/solver", b"\x7fELF");
-/// let mut found = Vec::new();
-/// whyfail_elf::elf_files(&files, Path::new("/app"), &mut |path, _content| {
-///     found.push(path.to_owned());
-///     Ok(())
-/// })?;
-/// assert_eq!(found, [Path::new("/app/bin/solver")]);
-/// # anyhow::Ok(())
-/// ```
 pub fn elf_files(
     fs: &dyn FileSystem,
     path: &Path,
     visit: &mut dyn FnMut(&Path, &mut dyn ReadSeek) -> Result<()>,
 ) -> Result<ElfListing> {
     let container = Container::of(fs, path)?;
-    let mut listing = ElfListing { container, requires: Vec::new(), unread: Vec::new() };
+    let mut listing = ElfListing { container, unread: Vec::new() };
     match container {
         Container::File => {
             ensure!(fs.is_file(path), "it is a pipe or a device");
@@ -63,7 +44,7 @@ pub fn elf_files(
             }
         }
         _ => {
-            listing.requires = members(fs, path, container, &[], &mut |inner, member| match member {
+            members(fs, path, container, &[], &mut |inner, member| match member {
                 Member::Elf { content, .. } => visit(&path.join(inner.strip_prefix("/")?), content),
                 _ => Ok(()),
             })?;

@@ -7,5 +7,5 @@ mod skim;
 mod unpacked;
 
 pub use container::Container;
-pub use listing::{ElfListing, elf_files};
+pub use listing::elf_files;
 pub use unpacked::Unpacked;

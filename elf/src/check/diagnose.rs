@@ -18,7 +18,7 @@ const GPU_SOURCES: [&str; 2] = ["/proc/driver/nvidia/version", "nvidia-smi -q"];
 
 impl System {
     /// The machine on which `bundle` was collected, with its sections. It fails without a usable list of libraries.
-    pub fn of_bundle(bundle: Bundle) -> Result<(System, Vec<Section>)> {
+    fn of_bundle(bundle: Bundle) -> Result<(System, Vec<Section>)> {
         let text: String = bundle.sections.iter().map(|section| section.text.as_str()).collect();
         Ok((System::from_inventory(&text, bundle.host)?, bundle.sections))
     }

@@ -24,7 +24,7 @@ pub struct Summary {
     /// Whether a loaded file holds GPU code or is the CUDA runtime.
     pub has_gpu_code: bool,
     /// Whether a file needs a higher x86-64 level than the CPU offers, or an extension that it lacks.
-    pub exceeds_cpu: bool,
+    pub(super) exceeds_cpu: bool,
     /// Whether wheels were held to their tags.
     pub(super) is_of_tags: bool,
     pub(super) files: BTreeSet<PathBuf>,

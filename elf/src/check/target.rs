@@ -25,6 +25,7 @@ use crate::tags::TAG_LEVEL;
 
 /// What to do if the named file itself is damaged.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum OnDamage {
     /// Return an error.
     Refuse,

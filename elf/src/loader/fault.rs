@@ -156,7 +156,7 @@ pub struct Provider {
     /// The library.
     pub path: PathBuf,
     /// Its newest version of the same family as the one that is needed.
-    pub newest: Option<String>,
+    pub(crate) newest: Option<String>,
 }
 
 /// One library of a product that has several.

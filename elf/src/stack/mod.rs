@@ -5,7 +5,8 @@ mod unwind;
 
 use std::rc::Rc;
 
-pub use signal::{FatalSignal, describe_death, describe_instruction, describe_stack};
+pub(crate) use signal::describe_stack;
+pub use signal::{FatalSignal, describe_death, describe_instruction};
 pub use unwind::CallingConvention;
 
 use crate::module::Module;
@@ -63,13 +64,13 @@ pub trait AddressSpace {
 #[non_exhaustive]
 pub struct Frame {
     /// The address at which it would continue.
-    pub address: u64,
+    address: u64,
     /// The stack pointer there.
-    pub stack_pointer: u64,
+    stack_pointer: u64,
     /// Whether it was stopped at `address`, as opposed to making a call that returns there.
-    pub is_stopped: bool,
+    is_stopped: bool,
     /// Whether it is the code to which a signal's handler returns.
-    pub is_signal_return: bool,
+    is_signal_return: bool,
 }
 
 impl Frame {

@@ -21,7 +21,7 @@ pub struct CallingConvention {
     /// The number of the frame pointer.
     pub frame_pointer: usize,
     /// The number of the register that unwinding puts the return address in.
-    pub return_address: usize,
+    pub(super) return_address: usize,
     /// Whether a call leaves the return address on the stack, rather than in a register.
     pub call_pushes: bool,
 }

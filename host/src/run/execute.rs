@@ -35,6 +35,7 @@ const TRACING_CAVEAT: &str =
 
 /// Whether to follow the command with `ptrace`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Tracing {
     /// Record where it crashes.
     On,
@@ -142,13 +143,6 @@ impl Run {
         }
         let reached_only_the_command = self.outputs.iter().filter_map(Output::terminal).any(Terminal::takes_keys);
         Some(Interrupt { reached_only_the_command })
-    }
-
-    /// If Ctrl-C ended the command, [ends this process](Interrupt::pass_on) by the same signal.
-    pub fn exit_if_interrupted(&self) {
-        if let Some(interrupt) = self.interrupt() {
-            interrupt.pass_on();
-        }
     }
 }
 

@@ -13,11 +13,13 @@ use whyfail_elf::python::{PythonTarget, judge_wheels};
 use whyfail_elf::{OnDamage, Resolver, Standard, Summary, System, diagnose_resolution, resolve_against};
 
 use crate::diagnoser::Diagnoser;
-use crate::disk::{Disk, loader_environment};
+use crate::disk::Disk;
 use crate::observer::Observer;
 use crate::probe::gather::{USUAL_TIME_LIMIT, gather};
 use crate::probe::machine::Machine;
-use crate::wheels;
+use crate::probe::packages::environment::declarations;
+use crate::probe::python::package_folders;
+use crate::this_system::this_system;
 
 /// The machine that the answer is for.
 #[non_exhaustive]
@@ -37,7 +39,7 @@ impl Against {
     /// The system, and its sections unless it is this machine.
     fn into_parts(self) -> (System, Option<Vec<Section>>) {
         match self {
-            Self::ThisMachine => (System::from_files(&Disk, loader_environment()), None),
+            Self::ThisMachine => (this_system(), None),
             Self::Other(system, sections) => (system, Some(sections)),
         }
     }
@@ -86,7 +88,7 @@ pub fn check(paths: &[PathBuf], against: Against, diagnoser: &Diagnoser, observe
         return Checked { report: None, has_faults: false, errors, unchecked: Vec::new(), matrix: None };
     }
 
-    text.extend(paths.iter().map(|path| pips_refusals(path, known_sections.as_deref())));
+    text.extend(paths.iter().map(|path| pip_refusals(path, known_sections.as_deref())));
     let sections = hardware_sections(&summary, known_sections, observer);
     let (mut report, sees_gpu) = diagnose_resolution(text, &sections, &diagnoser.catalogue, &diagnoser.options);
     summary.conclude(&mut report, elsewhere.as_deref(), sees_gpu);
@@ -114,7 +116,7 @@ pub fn check_each(paths: &[PathBuf], targets: Vec<Target>, diagnoser: &Diagnoser
             let Ok(mut resolution) = resolved.map_err(|error| errors.push(error)) else { continue };
             let mut sections = Vec::new();
             if let Some((_, known)) = machine {
-                resolution.text += &pips_refusals(&path, known.as_deref());
+                resolution.text += &pip_refusals(&path, known.as_deref());
                 sections = hardware_sections(&resolution.summary, known.clone(), observer);
             }
             let (report, sees_gpu) =
@@ -140,14 +142,21 @@ pub fn check_each(paths: &[PathBuf], targets: Vec<Target>, diagnoser: &Diagnoser
 }
 
 /// What pip would say to a wheel or a folder of them, on the machine of the `known` sections or else on this one.
-fn pips_refusals(path: &Path, known: Option<&[Section]>) -> String {
+fn pip_refusals(path: &Path, known: Option<&[Section]>) -> String {
     let mut wheels = wheels_or_itself(path);
     wheels.retain(|wheel| wheel.extension().is_some_and(|extension| extension == "whl"));
     if wheels.is_empty() {
         return String::new();
     }
-    let python = known.map_or_else(wheels::here, PythonTarget::of_bundle);
+    let python = known.map_or_else(python_here, PythonTarget::of_bundle);
     judge_wheels(&Disk, &wheels, Some(path).filter(|path| path.is_dir()), &python)
+}
+
+/// This machine may have any number of Pythons, so only the packages of the usual one are taken from it.
+fn python_here() -> PythonTarget {
+    let mut target = PythonTarget::default();
+    target.installed = declarations(&package_folders(None)).map(|(it, _)| (it.name, it.version)).collect();
+    target
 }
 
 /// A folder of wheels, as `pip download` fills one, stands for them.

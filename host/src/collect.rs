@@ -9,13 +9,14 @@ use anyhow::{Context, Result, ensure};
 use whyfail_core::bundle::Bundle;
 
 use crate::bundle::bundle;
+use crate::environ::variable_of;
 use crate::hang;
-use crate::maps::{Maps, variable_of};
+use crate::maps::Maps;
 use crate::observer::Observer;
 use crate::probe::gather::{Probe, gather};
 use crate::probe::loader::{inventory, resolution};
 use crate::probe::machine::Machine;
-use crate::probe::software::python_packages;
+use crate::probe::python::python_packages;
 use crate::subject::{self, Subject};
 
 /// The probes of one collection, which have not run yet.

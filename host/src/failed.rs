@@ -10,8 +10,9 @@ use whyfail_core::report::EndingKind;
 use whyfail_core::{Catalogue, ProbeGroup, Report};
 use whyfail_elf::FailedProcess;
 
-use crate::disk::loader_environment;
+use crate::environ::variable_in;
 use crate::maps::Maps;
+use crate::this_system::loader_environment;
 
 /// Each wrapper around the culprit fails after it, and so may a few commands that clean up.
 const MAX_KEPT: usize = 16;
@@ -87,9 +88,7 @@ impl Failed {
 
     /// The value with which it was started.
     pub fn variable(&self, name: &str) -> Option<OsString> {
-        let mut pairs = self.variables.split(|&byte| byte == 0);
-        let value = pairs.find_map(|pair| pair.strip_prefix(name.as_bytes())?.strip_prefix(b"="))?;
-        Some(OsStr::from_bytes(value).into())
+        variable_in(&self.variables, name)
     }
 
     pub fn exit_code(&self) -> Option<i32> {

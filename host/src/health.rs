@@ -9,6 +9,7 @@ use whyfail_core::{Catalogue, Lang, NodeImpact, Report};
 
 use crate::bundle::bundle;
 use crate::diagnoser::Diagnoser;
+use crate::evidence;
 use crate::observer::Observer;
 use crate::probe::gather::gather_whole;
 use crate::probe::gpu::state_tool;
@@ -89,26 +90,32 @@ pub fn examine(machine: &Machine, limit: Duration, diagnoser: &Diagnoser, observ
     let unread: Vec<String> = sections.iter().filter_map(|section| unread(section, has_gpu, report.lang)).collect();
     let mut absent = sections.iter().filter(|section| section.outcome == Outcome::Absent);
     let missing_tool = absent.find_map(|section| state_tool(&section.source, has_gpu));
-    if severities.is_empty() && !unread.is_empty() {
-        let lang = report.lang;
-        let headline = lang.pick("the node could not be checked in full", "未能完整检查本节点");
+    if severities.is_empty() {
+        report.all_clear = Some(all_clear(&unread, missing_tool, report.lang));
+    }
+    Ok(Health { report, severities, sections, unread, missing_tool })
+}
+
+/// What a report without findings says.
+fn all_clear(unread: &[String], missing_tool: Option<&str>, lang: Lang) -> AllClear {
+    if !unread.is_empty() {
         let detail = lang.pick(
             format!("No current fault was found in what was read, but {}.", unread.join("; ")),
             format!("已读取的内容中未发现当前故障，但{}。", unread.join("；")),
         );
-        report.all_clear = Some(AllClear::new(headline, detail));
-    } else if severities.is_empty() {
-        let (headline, detail) = report.lang.pick(
-            ("no current fault found", "Past events, minor ones and the faults of jobs are left out."),
-            ("未发现当前故障", "已过去的事件、次要事件和作业自身的故障不计在内。"),
-        );
-        let unasked = missing_tool.map(|tool| {
-            let en = format!(" There is no `{tool}`, so only the logs were read.");
-            report.lang.pick(en, format!("没有 `{tool}`，因此只读取了日志。"))
-        });
-        report.all_clear = Some(AllClear::new(headline, detail.to_owned() + &unasked.unwrap_or_default()));
+        return AllClear::new(lang.pick("the node could not be checked in full", "未能完整检查本节点"), detail);
     }
-    Ok(Health { report, severities, sections, unread, missing_tool })
+    let (headline, detail) = lang.pick(
+        ("no current fault found", "Past events, minor ones and the faults of jobs are left out."),
+        ("未发现当前故障", "已过去的事件、次要事件和作业自身的故障不计在内。"),
+    );
+    let unasked = missing_tool.map(|tool| {
+        lang.pick(
+            format!(" There is no `{tool}`, so only the logs were read."),
+            format!("没有 `{tool}`，因此只读取了日志。"),
+        )
+    });
+    AllClear::new(headline, detail.to_owned() + &unasked.unwrap_or_default())
 }
 
 /// None if the section was read, or if a healthy node may well lack it.
@@ -150,13 +157,8 @@ fn diagnose(sections: &mut Vec<Section>, diagnoser: &Diagnoser) -> Report {
             (*source, *line) = (probe.clone(), *line - heading + 1);
         }
     };
-    for finding in &mut report.findings {
-        let of_symptoms = finding.explains.iter_mut().flat_map(|symptom| &mut symptom.evidence);
-        finding
-            .evidence
-            .iter_mut()
-            .chain(of_symptoms)
-            .for_each(|evidence| place(&mut evidence.source, &mut evidence.line));
+    for line in report.findings.iter_mut().flat_map(evidence::lines_mut) {
+        place(&mut line.source, &mut line.line);
     }
     report.limits.iter_mut().for_each(|limit| place(&mut limit.source, &mut limit.line));
     report

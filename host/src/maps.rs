@@ -1,11 +1,9 @@
-//! What a process has mapped, and the variables that steered its loader.
+//! What a process has mapped.
 
 use std::collections::BTreeSet;
-use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::io;
 use std::ops::Range;
-use std::os::unix::ffi::OsStrExt;
 
 use whyfail_elf::describe_library;
 
@@ -75,12 +73,4 @@ impl Mapping {
     pub fn file(&self) -> Option<&str> {
         self.name.starts_with('/').then_some(&self.name)
     }
-}
-
-/// The value with which the process was started.
-pub fn variable_of(pid: i32, name: &str) -> Option<OsString> {
-    let variables = fs::read(format!("/proc/{pid}/environ")).ok()?;
-    let value =
-        variables.split(|&byte| byte == 0).find_map(|it| it.strip_prefix(name.as_bytes())?.strip_prefix(b"="))?;
-    Some(OsStr::from_bytes(value).into())
 }

@@ -8,10 +8,11 @@ use std::path::{Path, PathBuf};
 use rustix::process::{Resource as Rlimit, geteuid, getrlimit};
 use whyfail_core::cure::{Conda, Installer, Observed, Privilege, Python, PythonInstaller, Resource, Setting};
 
-use crate::inventory;
+use crate::installed;
 use crate::probe::packages::environment::declarations;
-use crate::probe::read::{entries, name_of, value};
-use crate::probe::software::{find_program, folders_in, package_folders};
+use crate::probe::python::package_folders;
+use crate::probe::read::{entries, field, name_of, value};
+use crate::programs::{find_program, folders_in};
 
 /// What these start runs in a container or on another machine, which this one says nothing of.
 const REMOTE_LAUNCHERS: &[&str] = &[
@@ -55,9 +56,9 @@ pub fn setting(command: &[OsString], python: Option<&Path>) -> Setting {
     }
     setting.installer = installer();
     let os = value("/etc/os-release");
-    let field = |key: &str| Some(os.lines().find_map(|line| line.strip_prefix(key))?.trim_matches('"').to_owned());
-    setting.distribution = field("NAME=").map(|name| name.trim_end_matches(" GNU/Linux").to_owned());
-    setting.release = field("VERSION_ID=");
+    let os_field = |key: &str| Some(os.lines().find_map(|line| line.strip_prefix(key))?.trim_matches('"').to_owned());
+    setting.distribution = os_field("NAME=").map(|name| name.trim_end_matches(" GNU/Linux").to_owned());
+    setting.release = os_field("VERSION_ID=");
     setting.privilege = Some(match (geteuid().is_root(), has("sudo")) {
         (true, _) => Privilege::Root,
         (false, true) => Privilege::Sudo,
@@ -77,7 +78,7 @@ pub fn setting(command: &[OsString], python: Option<&Path>) -> Setting {
     let mut observed = observe();
     // dpkg answers at once, and for the other installers most needs are capabilities, which a list of names cannot settle.
     if setting.installer == Some(Installer::Apt) && !command.is_empty() {
-        observed.packages = inventory::system(Installer::Apt).into_iter().flatten().filter_map(native_name).collect();
+        observed.packages = installed::system(Installer::Apt).into_iter().flatten().filter_map(native_name).collect();
     }
     setting.observed = Some(observed);
     setting
@@ -129,23 +130,23 @@ fn default_python() -> Option<PathBuf> {
 
 fn read_python(interpreter: &Path, prefix: &Path) -> Python {
     let folders = package_folders(Some(interpreter.to_owned()));
-    let installed: BTreeSet<String> = inventory::python(&folders).into_keys().collect();
+    let names: BTreeSet<String> = installed::python(&folders).into_keys().collect();
     let is_venv = prefix.join("pyvenv.cfg").is_file();
     let mut libraries = ["lib", "lib64"].into_iter().flat_map(|lib| entries(prefix.join(lib)));
 
     let mut python = Python::default();
     python.interpreter = Some(as_typed(interpreter));
     python.is_externally_managed = !is_venv && libraries.any(|folder| folder.join("EXTERNALLY-MANAGED").is_file());
-    python.installer = match (installed.contains("pip"), has("uv")) {
+    python.installer = match (names.contains("pip"), has("uv")) {
         (true, _) => PythonInstaller::Pip,
         (false, true) => PythonInstaller::Uv,
         (false, false) => PythonInstaller::Ensurepip,
     };
     // A system's Python has several such folders, and pip chooses among them.
     python.site_packages = folders.first().filter(|_| folders.len() == 1).and_then(|it| it.to_str()).map(str::to_owned);
-    python.installed = Some(installed);
+    python.installed = Some(names);
     let declared = declarations(&folders).flat_map(|(metadata, _)| metadata.dependencies());
-    python.declared = declared.chain(inventory::python(&folders_in("PYTHONPATH")).into_keys()).collect();
+    python.declared = declared.chain(installed::python(&folders_in("PYTHONPATH")).into_keys()).collect();
     python
 }
 
@@ -161,7 +162,7 @@ fn read_conda(prefix: &Path, holds_python: bool) -> Option<Conda> {
     conda.program = Some(on_path.or_else(|| ["CONDA_EXE", "MAMBA_EXE"].iter().find_map(|name| env::var(name).ok()))?);
     conda.prefix = Some(prefix.to_str()?.to_owned());
     if holds_python {
-        conda.installed = inventory::conda(prefix).into_keys().collect();
+        conda.installed = installed::conda(prefix).into_keys().collect();
     }
     Some(conda)
 }
@@ -182,6 +183,6 @@ fn observe() -> Observed {
 fn may_raise_hard_limits() -> bool {
     const CAP_SYS_RESOURCE: u64 = 1 << 24;
     let status = value("/proc/self/status");
-    let mask = status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("CapEff:")?.trim(), 16).ok());
+    let mask = field(&status, "CapEff").and_then(|digits| u64::from_str_radix(digits, 16).ok());
     mask.is_some_and(|mask| mask & CAP_SYS_RESOURCE != 0) && value("/proc/self/uid_map").contains(&u32::MAX.to_string())
 }

@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use whyfail_core::Report;
 use whyfail_elf::RESOLUTION;
 
+use crate::evidence;
+
 /// Paths by targets.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -73,11 +75,8 @@ pub(super) fn join(whole: &mut Option<Report>, mut part: Report, host: Option<&s
     let resolution = whole.resolution.get_or_insert_default();
     let offset = resolution.lines().count() as u64;
     resolution.extend(part.resolution);
-    for finding in part.findings.iter_mut().chain(&mut part.notices) {
-        let explained = finding.explains.iter_mut().flat_map(|symptom| &mut symptom.evidence);
-        let evidence = finding.evidence.iter_mut().chain(explained);
-        evidence.filter(|line| line.source == RESOLUTION).for_each(|line| line.line += offset);
-    }
+    let lines = part.findings.iter_mut().chain(&mut part.notices).flat_map(evidence::lines_mut);
+    lines.filter(|line| line.source == RESOLUTION).for_each(|line| line.line += offset);
     for finding in part.findings {
         let mut known = whole.findings.iter_mut();
         match known

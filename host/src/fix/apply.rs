@@ -9,9 +9,10 @@ use rustix::process::{getrlimit, setrlimit};
 use whyfail_core::cure::{Action, Change, Installer, Resource, Setting, Store, shell_word};
 
 use super::vet::{is_protected, is_second_libc};
-use crate::inventory::{self, Inventory, system_tool};
+use crate::installed::{self, Versions, system_tool};
 use crate::observer::Observer;
-use crate::probe::software::{find_program, package_folders};
+use crate::probe::python::package_folders;
+use crate::programs::find_program;
 use crate::run::{Tracing, execute, set_variable};
 use crate::setting::LIMITS;
 
@@ -64,9 +65,10 @@ pub fn apply(change: &Change, setting: &Setting, observer: &dyn Observer) -> io:
             if let Some(package) = protected_dependency(change, *store, setting) {
                 return Ok(Applied { outcome: Outcome::WouldTouch(package), ..applied });
             }
-            let before = installed(*store, names, setting);
+            let before = list_packages(*store, names, setting);
             applied.outcome = run(&change.command, *store == Store::System, observer)?;
-            applied.packages = before.zip(installed(*store, names, setting)).map(|(old, new)| differences(&old, &new));
+            applied.packages =
+                before.zip(list_packages(*store, names, setting)).map(|(old, new)| differences(&old, &new));
             applied.undo = applied.packages.as_ref().and_then(|packages| undo(*store, packages, setting));
         }
         Action::MakeExecutable(path) => {
@@ -125,20 +127,20 @@ fn protected_dependency(change: &Change, store: Store, setting: &Setting) -> Opt
         .map(str::to_owned)
 }
 
-fn installed(store: Store, names: &[String], setting: &Setting) -> Option<Inventory> {
+fn list_packages(store: Store, names: &[String], setting: &Setting) -> Option<Versions> {
     match store {
-        Store::System => inventory::system(setting.installer?),
+        Store::System => installed::system(setting.installer?),
         Store::Python => {
             let interpreter = find_program(setting.python.as_ref()?.interpreter.as_ref()?.as_ref())?;
-            Some(inventory::python(&package_folders(Some(env::current_dir().ok()?.join(interpreter)))))
+            Some(installed::python(&package_folders(Some(env::current_dir().ok()?.join(interpreter)))))
         }
-        Store::Conda => Some(inventory::conda(setting.conda.as_ref()?.prefix.as_ref()?.as_ref())),
-        Store::Node => Some(inventory::node(names)),
+        Store::Conda => Some(installed::conda(setting.conda.as_ref()?.prefix.as_ref()?.as_ref())),
+        Store::Node => Some(installed::node(names)),
         _ => None,
     }
 }
 
-fn differences(before: &Inventory, after: &Inventory) -> Vec<Difference> {
+fn differences(before: &Versions, after: &Versions) -> Vec<Difference> {
     let names = before.keys().chain(after.keys().filter(|name| !before.contains_key(*name)));
     let of = |name: &String| Difference {
         name: name.clone(),

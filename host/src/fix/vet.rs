@@ -10,7 +10,7 @@ use whyfail_core::bundle::{Bundle, quoted};
 use whyfail_core::cure::{Action, Change, Installer, Privilege, Setting, Store};
 use whyfail_core::is_like;
 
-use crate::probe::software::find_program;
+use crate::programs::find_program;
 
 /// The C library, the kernel and drivers, in every distribution's naming.
 const PROTECTED: &[&str] = &[

@@ -14,7 +14,7 @@ use super::peers::Peers;
 use super::proc::{Children, Id, Look, threads_of};
 use super::python::{self, Dump};
 use super::seen::{Access, Frame, Holder, Link, MAX_FRAMES, Process, Thread, Waiting};
-use crate::maps::variable_of;
+use crate::environ::variable_of;
 use crate::probe::read::value;
 
 /// The kernel's flag `PF_FORKNOEXEC`.

@@ -8,9 +8,9 @@ use whyfail_core::Wait;
 use whyfail_core::bundle::quoted;
 use whyfail_core::library::base;
 
-use super::proc::{Id, Look, field, ids_in};
+use super::proc::{Id, Look, ids_in};
 use super::seen::{Link, Waiting};
-use crate::probe::read::value;
+use crate::probe::read::{field, value};
 
 /// The number and the name of each file in a folder `fd`. The files themselves are not touched.
 pub fn open_files(folder: &str) -> Vec<(Id, String)> {

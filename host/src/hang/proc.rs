@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 use std::{fs, io};
 
-use crate::probe::read::{entries, name_of, value};
+use crate::probe::read::{entries, field, name_of, value};
 
 pub type Id = i32;
 
@@ -82,11 +82,6 @@ impl Look {
     pub fn file(&self, name: &str) -> String {
         format!("/proc/{}/task/{}/{name}", self.process, self.id)
     }
-}
-
-/// The value of a `Name: value` line.
-pub fn field<'t>(text: &'t str, name: &str) -> Option<&'t str> {
-    text.lines().find_map(|line| Some(line.strip_prefix(name)?.strip_prefix(':')?.trim()))
 }
 
 /// The numbered entries of a folder, in order.

@@ -10,7 +10,7 @@ use super::gather::Probe;
 use super::machine::Machine;
 use super::pci::{DISPLAY_CONTROLLER, PciDevice};
 use super::read::{self, Reading, entries, name_of, value};
-use super::system::variables;
+use super::system::variables_probe;
 
 pub(super) const ERROR_COUNTS: &str = "amdgpu's error counts in /sys, or else amd-smi metric --ecc";
 
@@ -88,7 +88,7 @@ impl Machine {
             tool("rocminfo"),
             tool("rocm-smi"),
             tool("amd-smi static --asic --bus --driver"),
-            Probe::computed("environment", &VARIABLES.join(" "), || Ok(variables(VARIABLES))),
+            variables_probe(VARIABLES),
         ]
     }
 

@@ -11,7 +11,7 @@ use super::gather::Probe;
 use super::machine::Machine;
 use super::pci::PciDevice;
 use super::read::{self, Reading, entries, name_of, value};
-use super::system::variables;
+use super::system::variables_probe;
 
 pub(super) const NPU_QUERY: &str = "npu-smi info";
 
@@ -86,7 +86,7 @@ impl Machine {
         };
         vec![
             Probe::computed("driver", "ascend_toolkit_install.info in ASCEND_HOME_PATH or /usr/local/Ascend", release),
-            Probe::computed("environment", &VARIABLES.join(" "), || Ok(variables(VARIABLES))),
+            variables_probe(VARIABLES),
         ]
     }
 

@@ -1,10 +1,10 @@
 //! The memory limits of this process's cgroup and those above it, in either version of the hierarchy.
 
-use std::io::{self, ErrorKind};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use super::machine::Machine;
-use super::read::value;
+use super::read::{absent_if_empty, value};
 
 /// The first version shows a number near 2^63 for no limit.
 const UNLIMITED: u64 = 1 << 62;
@@ -64,9 +64,7 @@ pub(super) fn describe(machine: &Machine) -> io::Result<String> {
         let limit = group.limit().map_or("no memory limit".into(), |limit| format!("{} MiB of memory", limit >> 20));
         format!("cgroup {} has {limit}; processes killed for memory so far: {}\n", group.name, group.kills())
     };
-    Some(groups(machine).iter().map(line).collect())
-        .filter(|text: &String| !text.is_empty())
-        .ok_or(ErrorKind::NotFound.into())
+    absent_if_empty(groups(machine).iter().map(line).collect())
 }
 
 /// The counters at one moment.

@@ -39,7 +39,7 @@ impl Probe {
         source: &str,
         read: impl FnOnce() -> io::Result<String> + Send + 'static,
     ) -> Self {
-        Self::new(name, source, |_| read().map_or_else(read::failure, read::within_limit))
+        Self::new(name, source, |_| read::finish(read()))
     }
 
     /// Changes what was read, if anything was.

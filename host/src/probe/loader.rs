@@ -3,16 +3,17 @@
 use std::io;
 use std::path::Path;
 
-use whyfail_elf::{OnDamage, Resolver, System};
+use whyfail_elf::{OnDamage, Resolver};
 
 use super::gather::Probe;
-use crate::disk::{Disk, loader_environment};
+use crate::disk::Disk;
+use crate::this_system::{loader_environment, this_system};
 
 /// How the loader would treat `path`.
 pub fn resolution(path: &Path) -> Probe {
     let target = path.to_owned();
     Probe::computed("target", &path.to_string_lossy(), move || {
-        let resolver = Resolver::new(&Disk, System::from_files(&Disk, loader_environment()));
+        let resolver = Resolver::new(&Disk, this_system());
         let resolution = resolver.resolve(&target, OnDamage::Describe);
         resolution.map(|resolution| resolution.text).map_err(|error| io::Error::other(format!("{error:#}")))
     })

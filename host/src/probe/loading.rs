@@ -3,7 +3,6 @@
 //! The loader stops at the first fault, and often names only the missing library, not the file that needs it.
 
 use std::collections::BTreeSet;
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
@@ -11,15 +10,16 @@ use std::{env, fs};
 
 use whyfail_core::bundle::quoted;
 use whyfail_core::library::{is_library_file, stem};
-use whyfail_elf::{FailedProcess, Fault, OnDamage, Postmortem, Remedy, Resolver, System};
+use whyfail_elf::{FailedProcess, Fault, OnDamage, Postmortem, Remedy, Resolver};
 
 use super::gather::Probe;
 use super::mentions;
 use super::owner::{describe_environments_owner, describe_owner, resolved};
+use super::python::package_folders;
 use super::read::{self, name_of};
-use super::software::package_folders;
-use crate::disk::{Disk, loader_environment};
+use crate::disk::Disk;
 use crate::failed::{Failed, Scene};
+use crate::this_system::this_system;
 
 /// The loader's status when it gives up on a program.
 const NOT_LOADED: i32 = 127;
@@ -55,17 +55,13 @@ pub fn loading(scene: Arc<Scene>, is_wanted: bool) -> Probe {
             inquiry.examine_opened_files(host);
         }
         if let Some(program) = scene.program.as_ref().filter(|_| is_wanted && inquiry.described.is_empty()) {
-            let resolver = Resolver::new(&Disk, System::from_files(&Disk, loader_environment()));
+            let resolver = Resolver::new(&Disk, this_system());
             if let Ok(resolution) = resolver.resolve(program, OnDamage::Describe) {
                 inquiry.text += &resolution.text;
                 inquiry.describe_owners(&resolution.faults);
             }
         }
-        if inquiry.text.is_empty() {
-            read::failure(ErrorKind::NotFound.into())
-        } else {
-            read::within_limit(inquiry.text)
-        }
+        read::finish(read::absent_if_empty(inquiry.text))
     })
 }
 

@@ -3,6 +3,7 @@
 mod amd;
 mod ascend;
 pub mod cgroup;
+mod cuda;
 mod fabric;
 pub mod gather;
 pub mod gpu;
@@ -15,9 +16,9 @@ mod mentions;
 mod owner;
 pub mod packages;
 mod pci;
+pub mod python;
 pub mod read;
 mod recent;
-pub mod software;
 pub mod starting;
 mod system;
 mod trap;

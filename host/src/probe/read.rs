@@ -27,11 +27,17 @@ pub(super) fn failure(error: io::Error) -> Reading {
     }
 }
 
-/// Keeps the end of a long text, where a log has its latest lines.
-pub(super) fn within_limit(text: String) -> Reading {
-    end_of(text, SECTION_BYTES)
+/// The section of a probe that has nothing to say is marked as absent.
+pub(super) fn absent_if_empty(text: String) -> io::Result<String> {
+    if text.is_empty() { Err(ErrorKind::NotFound.into()) } else { Ok(text) }
 }
 
+/// The reading for a text that a probe has worked out itself.
+pub(super) fn finish(text: io::Result<String>) -> Reading {
+    text.map_or_else(failure, |text| end_of(text, SECTION_BYTES))
+}
+
+/// Keeps the end of a long text, where a log has its latest lines.
 fn end_of(text: String, limit: usize) -> Reading {
     if text.len() <= limit {
         return (Outcome::Complete, text);
@@ -72,6 +78,11 @@ pub(super) fn end_of_file(path: &Path, most_bytes: usize) -> Reading {
 /// A short file's text; nothing if it cannot be read.
 pub fn value(path: impl AsRef<Path>) -> String {
     fs::read_to_string(path).unwrap_or_default().trim().to_owned()
+}
+
+/// The value of a `Name: value` line.
+pub fn field<'t>(text: &'t str, name: &str) -> Option<&'t str> {
+    text.lines().find_map(|line| Some(line.strip_prefix(name)?.strip_prefix(':')?.trim()))
 }
 
 /// A folder's entries in order; none if it cannot be read.

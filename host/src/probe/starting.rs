@@ -4,7 +4,7 @@
 //! `rules/facts/starting.toml` reads these lines, and bundles keep them: add wordings, but change none.
 
 use std::fs::File;
-use std::io::{ErrorKind, Read};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{env, iter};
@@ -15,9 +15,10 @@ use whyfail_elf::{FileSystem, interpreter_of};
 
 use super::gather::Probe;
 use super::mentions;
-use super::read::name_of;
+use super::read::{self, name_of};
 use crate::disk::Disk;
 use crate::failed::Scene;
+use crate::programs::is_runnable;
 
 /// A program that does not start is among the last things that a run says.
 const LINES_READ: usize = 30;
@@ -43,7 +44,7 @@ pub fn starting(scene: Arc<Scene>) -> Probe {
     Probe::computed("target", "the first bytes and modes of the programs that the run names", move || {
         let mut text: String = named_files(&scene).iter().flat_map(|file| describe(file, &scene)).collect();
         text.extend(installed_tools(&scene));
-        if text.is_empty() { Err(ErrorKind::NotFound.into()) } else { Ok(text) }
+        read::absent_if_empty(text)
     })
 }
 
@@ -94,10 +95,6 @@ fn searched_folders(scene: &Scene) -> Vec<PathBuf> {
     lists.flat_map(|list| env::split_paths(&list).collect::<Vec<_>>()).collect()
 }
 
-fn is_usable(path: &Path) -> bool {
-    path.is_file() && access(path, Access::EXEC_OK).is_ok()
-}
-
 /// A line for each tool that the run missed although it is installed, such as in an environment that is not active.
 fn installed_tools(scene: &Scene) -> Vec<String> {
     let own = scene.program.iter().filter_map(|program| Some(std::path::absolute(program).ok()?.parent()?.to_owned()));
@@ -105,7 +102,7 @@ fn installed_tools(scene: &Scene) -> Vec<String> {
     let usual = TOOL_FOLDERS.iter().map(|folder| home.join(folder)).filter(|folder| folder.is_absolute());
     let (others, searched): (Vec<PathBuf>, _) = (own.chain(usual).collect(), searched_folders(scene));
     let find =
-        |name: &str, folders: &[PathBuf]| folders.iter().map(|folder| folder.join(name)).find(|it| is_usable(it));
+        |name: &str, folders: &[PathBuf]| folders.iter().map(|folder| folder.join(name)).find(|it| is_runnable(it));
     let absent = scene.tools.iter().filter(|name| !name.contains('/'));
     let place = |name: &String| match find(name, &searched) {
         Some(_) => Some(format!("the tool {} is on PATH\n", quoted(name))),
@@ -135,7 +132,7 @@ fn script_interpreter(script: &Path, line: &str, scene: &Scene) -> Vec<String> {
     let folders: Vec<&Path> = script.parent().into_iter().chain(folders.iter().map(PathBuf::as_path)).collect();
     let names = iter::once(name_of(wanted)).chain(if name_of(wanted) == "python" { Some("python3") } else { None });
     let substitute =
-        names.flat_map(|name| folders.iter().map(move |folder| folder.join(name))).find(|it| is_usable(it));
+        names.flat_map(|name| folders.iter().map(move |folder| folder.join(name))).find(|it| is_runnable(it));
     // The path goes into a `#!` line, by way of `sed`.
     let is_plain = |path: &PathBuf| path.is_absolute() && !quoted(path).contains(['␣', '⟦']);
     let offer = substitute.filter(is_plain).map(|path| format!("could be started by {} instead", quoted(path)));

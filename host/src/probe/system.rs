@@ -94,8 +94,12 @@ impl Machine {
     }
 }
 
+pub(super) fn variables_probe(names: &'static [&'static str]) -> Probe {
+    Probe::computed("environment", &names.join(" "), move || Ok(variables(names)))
+}
+
 /// A line for each of these variables that is set.
-pub(super) fn variables(names: &[&str]) -> String {
+fn variables(names: &[&str]) -> String {
     let line = |name: &&str| Some(format!("{name}={}\n", variable_text(&env::var_os(name)?.to_string_lossy())));
     names.iter().filter_map(line).collect()
 }

@@ -11,8 +11,9 @@ use whyfail_elf::Module;
 use whyfail_elf::stack::describe_instruction;
 
 use super::machine::{Machine, ago};
-use super::software::{folders_in, package_folders};
+use super::python::package_folders;
 use crate::disk::Disk;
+use crate::programs::folders_in;
 
 /// For finding a library inside Python's packages.
 const SEARCH_TIME: Duration = Duration::from_secs(1);

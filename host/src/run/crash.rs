@@ -13,6 +13,7 @@ use super::arch;
 use super::sys::{Delivery, Pid, Registers};
 use crate::disk::Disk;
 use crate::maps::Maps;
+use crate::probe::read::field;
 use crate::stack::{LiveSpace, Memory};
 
 pub const FAULT_SIGNALS: [c_int; 7] = [SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGABRT, SIGSYS];
@@ -35,10 +36,9 @@ pub struct ThreadStatus {
 impl ThreadStatus {
     pub fn of(thread: Pid) -> Option<Self> {
         let text = String::from_utf8_lossy(&fs::read(format!("/proc/{thread}/status")).ok()?).into_owned();
-        let field = |key: &str| text.lines().find_map(|line| line.strip_prefix(key)).map(str::trim);
-        let mask = |key| u64::from_str_radix(field(key)?, 16).ok();
-        let (process, name) = (field("Tgid:")?.parse().ok()?, field("Name:")?.to_owned());
-        Some(Self { process, name, caught: mask("SigCgt:")?, ignored: mask("SigIgn:")?, blocked: mask("SigBlk:")? })
+        let mask = |key| u64::from_str_radix(field(&text, key)?, 16).ok();
+        let (process, name) = (field(&text, "Tgid")?.parse().ok()?, field(&text, "Name")?.to_owned());
+        Some(Self { process, name, caught: mask("SigCgt")?, ignored: mask("SigIgn")?, blocked: mask("SigBlk")? })
     }
 
     pub fn survives(&self, signal: c_int) -> bool {
@@ -88,9 +88,7 @@ impl CaughtSignal {
             registers: arch::numbered(&registers),
         };
         let (memory, no_maps) = (Memory::of(thread).unwrap_or_default(), Maps::default());
-        death
-            + &fault.describe(&LiveSpace::new(&memory, maps.unwrap_or(&no_maps), |file| {
-                Module::open(&Disk, Path::new(file))
-            }))
+        let space = LiveSpace::new(&memory, maps.unwrap_or(&no_maps), |file| Module::open(&Disk, Path::new(file)));
+        death + &fault.describe(&space)
     }
 }

@@ -16,7 +16,7 @@ use crate::probe::gather::USUAL_TIME_LIMIT;
 use crate::probe::loading::loading;
 use crate::probe::machine::Machine;
 use crate::probe::packages::requirements;
-use crate::probe::software::python_packages;
+use crate::probe::python::python_packages;
 use crate::probe::starting::starting;
 
 /// How the run went, as far as that decides what else to read.

@@ -11,7 +11,7 @@ use whyfail_elf::Module;
 use super::arch;
 use super::sys::{Pid, Tracee};
 use crate::disk::Disk;
-use crate::maps::variable_of;
+use crate::environ::variable_of;
 use crate::stack::{CONVENTION, Memory};
 
 /// A thread has one tracer at most. A name may go on with `-` or `.`, as in `gdb-multiarch`.

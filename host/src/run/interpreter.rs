@@ -6,18 +6,17 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use super::sys::Pid;
+use crate::environ::variable_of;
 
 /// The interpreter by the name that it was started with. `/proc/PID/exe` would give the one behind a venv's link.
 pub(super) fn started_as(pid: Pid) -> Option<PathBuf> {
-    let read = |name: &str| fs::read(format!("/proc/{pid}/{name}")).ok();
-    let (arguments, folder) = (read("cmdline")?, fs::read_link(format!("/proc/{pid}/cwd")).ok()?);
+    let arguments = fs::read(format!("/proc/{pid}/cmdline")).ok()?;
+    let folder = fs::read_link(format!("/proc/{pid}/cwd")).ok()?;
     let word = Path::new(OsStr::from_bytes(arguments.split(|&byte| byte == 0).next()?));
     let path = if word.components().count() > 1 {
         folder.join(word)
     } else {
-        let variables = read("environ")?;
-        let search = variables.split(|&byte| byte == 0).find_map(|variable| variable.strip_prefix(b"PATH="))?;
-        env::split_paths(OsStr::from_bytes(search))
+        env::split_paths(&variable_of(pid, "PATH")?)
             .map(|entry| folder.join(entry).join(word))
             .find(|it| it.is_file())?
     };

@@ -3,6 +3,7 @@
 mod arch;
 mod blocking;
 mod crash;
+mod ended;
 mod evidence;
 mod execute;
 mod exempt;
@@ -19,7 +20,8 @@ mod terminal;
 mod tracer;
 mod watch;
 
-pub use execute::{Interrupt, Run, Tracing, execute, execute_watched};
+pub use ended::{Interrupt, Run};
+pub use execute::{Tracing, execute, execute_watched};
 pub use present::{name_sections, short_crash};
 pub use relay::relay_for_daemons;
 pub use silence::HangWatch;

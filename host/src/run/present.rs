@@ -2,6 +2,8 @@
 
 use whyfail_core::{Report, function_name};
 
+use crate::evidence;
+
 /// Enough to see where it crashed; a bundle has the whole backtrace.
 const FRAMES_SHOWN: usize = 6;
 const NAME_CHARS: usize = 80;
@@ -35,10 +37,8 @@ pub fn name_sections(report: &mut Report, bundle: &str) {
         .zip(bundle.lines())
         .filter_map(|(at, line)| Some((at, line.strip_prefix("=== ")?.split_once(": ")?.1)))
         .collect();
-    let findings = report.findings.iter_mut().chain(&mut report.notices);
-    let evidence =
-        findings.flat_map(|it| it.evidence.iter_mut().chain(it.explains.iter_mut().flat_map(|it| &mut it.evidence)));
-    for line in evidence.chain(report.ending.iter_mut().flat_map(|ending| &mut ending.evidence)) {
+    let lines = report.findings.iter_mut().chain(&mut report.notices).flat_map(evidence::lines_mut);
+    for line in lines.chain(report.ending.iter_mut().flat_map(|ending| &mut ending.evidence)) {
         if let Some((at, source)) = headings.iter().rfind(|(at, _)| *at < line.line) {
             (line.source, line.line) = (source.to_string(), line.line - at);
         }

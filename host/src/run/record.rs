@@ -8,8 +8,8 @@ use whyfail_core::bundle::{Bundle, Outcome, Section, quoted};
 use whyfail_core::input::decode;
 
 use super::crash::{describe_death, signal_name};
+use super::ended::Run;
 use super::evidence::{self, Failure};
-use super::execute::Run;
 use super::relay::Output;
 use super::supervise::Ending;
 use crate::bundle::bundle;

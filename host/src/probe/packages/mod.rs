@@ -8,7 +8,6 @@ mod node;
 mod python;
 mod traceback;
 
-use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -21,6 +20,6 @@ pub fn requirements(scene: Arc<Scene>, interpreter: Option<PathBuf>) -> Probe {
     Probe::new("requirements", "what the packages in the failure declare", move |deadline| {
         let of_node = || scene.failures.iter().find_map(|failed| node::describe(&scene, failed, deadline));
         let text = python::describe(&scene, interpreter).or_else(of_node);
-        text.map_or_else(|| read::failure(ErrorKind::NotFound.into()), read::within_limit)
+        read::finish(read::absent_if_empty(text.unwrap_or_default()))
     })
 }

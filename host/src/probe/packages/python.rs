@@ -15,8 +15,8 @@ use super::environment::{Distribution, Environment};
 use super::traceback::Traceback;
 use crate::failed::{Failed, Scene};
 use crate::probe::mentions;
+use crate::probe::python::package_folders;
 use crate::probe::read::{entries, name_of, value};
-use crate::probe::software::package_folders;
 
 const MAX_PACKAGES: usize = 8;
 

@@ -10,10 +10,10 @@ use whyfail_elf::python::dist_info;
 use crate::probe::read::{entries, name_of, value};
 
 /// Each package's version, by its name.
-pub(crate) type Inventory = BTreeMap<String, String>;
+pub(crate) type Versions = BTreeMap<String, String>;
 
 /// The first folder that has a package counts, as in Python's own search.
-pub(crate) fn python(folders: &[PathBuf]) -> Inventory {
+pub(crate) fn python(folders: &[PathBuf]) -> Versions {
     let package = |entry: PathBuf| {
         // `NAME[-VERSION[-PYTHON]].egg-info`
         let egg = || {
@@ -25,21 +25,21 @@ pub(crate) fn python(folders: &[PathBuf]) -> Inventory {
     folders.iter().rev().flat_map(entries).filter_map(package).collect()
 }
 
-pub(crate) fn conda(prefix: &Path) -> Inventory {
+pub(crate) fn conda(prefix: &Path) -> Versions {
     let package = |entry: PathBuf| {
-        without_build(name_of(&entry).strip_suffix(".json")?).map(|(name, version, _)| (name, version))
+        name_version_build(name_of(&entry).strip_suffix(".json")?).map(|(name, version, _)| (name, version))
     };
     entries(prefix.join("conda-meta")).into_iter().filter_map(package).collect()
 }
 
 /// Splits `NAME-VERSION-BUILD`.
-fn without_build(text: &str) -> Option<(String, String, &str)> {
+fn name_version_build(text: &str) -> Option<(String, String, &str)> {
     let (rest, build) = text.rsplit_once('-')?;
     rest.rsplit_once('-').map(|(name, version)| (name.to_owned(), version.to_owned(), build))
 }
 
 /// Only the packages that `specs` name: npm puts back the others by itself.
-pub(crate) fn node(specs: &[String]) -> Inventory {
+pub(crate) fn node(specs: &[String]) -> Versions {
     let package = |spec: &String| {
         let name = spec.rsplit_once('@').filter(|(name, _)| !name.is_empty()).map_or(spec.as_str(), |(name, _)| name);
         let manifest: serde_json::Value =
@@ -50,7 +50,7 @@ pub(crate) fn node(specs: &[String]) -> Inventory {
 }
 
 /// None if the installer's database cannot be read.
-pub(crate) fn system(installer: Installer) -> Option<Inventory> {
+pub(crate) fn system(installer: Installer) -> Option<Versions> {
     let words: &[&str] = match installer {
         Installer::Apt => &["dpkg-query", "-W", "-f", "${db:Status-Status} ${binary:Package} ${Version}\n"],
         Installer::Apk => &["apk", "info", "-v"],
@@ -61,7 +61,7 @@ pub(crate) fn system(installer: Installer) -> Option<Inventory> {
     let package = |line: &str| match line.split(' ').collect::<Vec<_>>()[..] {
         ["not-installed" | "config-files", ..] => None,
         [.., name, version] => Some((name.to_owned(), version.to_owned())),
-        _ => without_build(line).map(|(name, version, build)| (name, format!("{version}-{build}"))),
+        _ => name_version_build(line).map(|(name, version, build)| (name, format!("{version}-{build}"))),
     };
     Some(String::from_utf8_lossy(&listed.stdout).lines().filter_map(package).collect())
 }

@@ -8,7 +8,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use terminal_size::{Height, Width, terminal_size_of};
 use whyfail_core::Report;
-use whyfail_core::bundle::{Outcome, Section};
+use whyfail_core::bundle::{ProbeStatus, Section};
 use whyfail_core::input::mask_controls;
 use whyfail_core::report::github;
 
@@ -91,8 +91,8 @@ pub fn complain(message: &str) {
 /// A line for each section that is there but could not be read.
 pub fn unread_sections(sections: &[Section]) -> String {
     let line = |section: &Section| match section.outcome {
-        Outcome::Denied => Some(format!("not allowed to read {}; root may\n", section.source)),
-        Outcome::Stuck => Some(format!("gave up waiting for {}\n", section.source)),
+        ProbeStatus::Denied => Some(format!("not allowed to read {}; root may\n", section.source)),
+        ProbeStatus::Stuck => Some(format!("gave up waiting for {}\n", section.source)),
         _ => None,
     };
     sections.iter().filter_map(line).collect()

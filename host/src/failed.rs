@@ -18,7 +18,7 @@ use crate::this_system::loader_environment;
 const MAX_KEPT: usize = 16;
 
 /// A process that ended badly. Its arguments and variables may hold secrets, and are never written down.
-pub struct Failed {
+pub struct ExitedProcess {
     program: PathBuf,
     pub folder: PathBuf,
     pub arguments: Vec<OsString>,
@@ -30,14 +30,15 @@ pub struct Failed {
 
 /// The latest failures of a run, the last one first.
 #[derive(Default)]
-pub struct Failures(VecDeque<Failed>);
+pub struct Failures(VecDeque<ExitedProcess>);
 
-pub struct Scene {
+/// What is known of a failed run before any probe has looked.
+pub struct FailedRun {
     /// The command's own program.
     pub program: Option<PathBuf>,
     pub exit_code: i32,
     /// The last one first.
-    pub failures: Vec<Failed>,
+    pub failures: Vec<ExitedProcess>,
     pub output: String,
     /// The exception that ended the run, if one did.
     pub exception: Option<String>,
@@ -52,14 +53,14 @@ pub struct Scene {
 impl Failures {
     /// Call it while the process is stopped at its exit.
     pub fn note(&mut self, pid: i32, status: c_int) {
-        let Some(failed) = Failed::read(pid, status) else { return };
+        let Some(failed) = ExitedProcess::read(pid, status) else { return };
         self.0.retain(|earlier| earlier.arguments != failed.arguments);
         self.0.push_front(failed);
         self.0.truncate(MAX_KEPT);
     }
 }
 
-impl Failed {
+impl ExitedProcess {
     fn read(pid: i32, status: c_int) -> Option<Self> {
         let own = PathBuf::from(format!("/proc/{pid}"));
         let arguments = fs::read(own.join("cmdline")).ok()?;
@@ -114,11 +115,11 @@ impl Failed {
     }
 }
 
-impl Scene {
+impl FailedRun {
     pub fn new(program: Option<PathBuf>, exit_code: i32, failures: Failures, output: String) -> Self {
         let mut failures = Vec::from(failures.0);
         if failures.is_empty() {
-            failures.extend(program.clone().map(Failed::assumed));
+            failures.extend(program.clone().map(ExitedProcess::assumed));
         }
         Self {
             program,

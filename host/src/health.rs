@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use whyfail_core::bundle::{Outcome, Section};
+use whyfail_core::bundle::{ProbeStatus, Section};
 use whyfail_core::report::{AllClear, Blame, Finding, State};
 use whyfail_core::{Catalogue, Lang, NodeImpact, Report};
 
@@ -53,7 +53,7 @@ impl Health {
 
     /// Whether a section of this name, such as `kernel` or `gpu`, could be read.
     pub fn can_read(&self, name: &str) -> bool {
-        self.sections.iter().any(|it| it.name == name && matches!(it.outcome, Outcome::Complete | Outcome::Cut))
+        self.sections.iter().any(|it| it.name == name && matches!(it.outcome, ProbeStatus::Complete | ProbeStatus::Cut))
     }
 }
 
@@ -64,8 +64,8 @@ pub fn examine(machine: &Machine, limit: Duration, diagnoser: &Diagnoser, observ
     let groups = [machine.logs_of_this_boot(None), machine.driver(), machine.gpu(), machine.fabric()];
     let mut sections = gather_whole(groups.into_iter().flatten().collect(), limit, observer);
     let is_informative = |section: &Section| match section.name.as_str() {
-        "kernel" => matches!(section.outcome, Outcome::Complete | Outcome::Cut),
-        "gpu" => !matches!(section.outcome, Outcome::Absent | Outcome::Denied),
+        "kernel" => matches!(section.outcome, ProbeStatus::Complete | ProbeStatus::Cut),
+        "gpu" => !matches!(section.outcome, ProbeStatus::Absent | ProbeStatus::Denied),
         _ => false,
     };
     ensure!(sections.iter().any(is_informative), "cannot read the kernel's log or the state of any GPU; run as root");
@@ -88,7 +88,7 @@ pub fn examine(machine: &Machine, limit: Duration, diagnoser: &Diagnoser, observ
     // These could mention the findings that were just left out.
     (report.notices, report.next, report.timeline, report.ending) = Default::default();
     let unread: Vec<String> = sections.iter().filter_map(|section| unread(section, has_gpu, report.lang)).collect();
-    let mut absent = sections.iter().filter(|section| section.outcome == Outcome::Absent);
+    let mut absent = sections.iter().filter(|section| section.outcome == ProbeStatus::Absent);
     let missing_tool = absent.find_map(|section| state_tool(&section.source, has_gpu));
     if severities.is_empty() {
         report.all_clear = Some(all_clear(&unread, missing_tool, report.lang));
@@ -128,12 +128,12 @@ fn unread(section: &Section, has_gpu: bool, lang: Lang) -> Option<String> {
     };
     let is_needed = section.name == "kernel" || state_tool(&section.source, has_gpu).is_some();
     let (en, zh) = match section.outcome {
-        Outcome::Cut => ("was read only in part (try --since)", "只读取了一部分（可用 --since 缩小范围）"),
-        Outcome::Stuck => ("did not answer in time", "没有及时响应"),
-        Outcome::Denied => ("is unreadable (run as root)", "无权读取（请以 root 运行）"),
-        Outcome::Failed if is_needed => ("could not be read", "读取失败"),
+        ProbeStatus::Cut => ("was read only in part (try --since)", "只读取了一部分（可用 --since 缩小范围）"),
+        ProbeStatus::Stuck => ("did not answer in time", "没有及时响应"),
+        ProbeStatus::Denied => ("is unreadable (run as root)", "无权读取（请以 root 运行）"),
+        ProbeStatus::Failed if is_needed => ("could not be read", "读取失败"),
         // Under the GPU operator, `nvidia-smi` is only in a container.
-        Outcome::Absent if section.name == "kernel" => ("is unreadable", "无法读取"),
+        ProbeStatus::Absent if section.name == "kernel" => ("is unreadable", "无法读取"),
         _ => return None,
     };
     Some(lang.pick(format!("{what} {en}"), format!("{what}{zh}")))

@@ -7,7 +7,7 @@ use std::process::Command;
 use whyfail_core::cure::{Installer, normalised_name};
 use whyfail_elf::python::dist_info;
 
-use crate::probe::read::{entries, name_of, value};
+use crate::probe::read::{entries, name_of, text_of};
 
 /// Each package's version, by its name.
 pub(crate) type Versions = BTreeMap<String, String>;
@@ -43,7 +43,7 @@ pub(crate) fn node(specs: &[String]) -> Versions {
     let package = |spec: &String| {
         let name = spec.rsplit_once('@').filter(|(name, _)| !name.is_empty()).map_or(spec.as_str(), |(name, _)| name);
         let manifest: serde_json::Value =
-            serde_json::from_str(&value(format!("node_modules/{name}/package.json"))).ok()?;
+            serde_json::from_str(&text_of(format!("node_modules/{name}/package.json"))).ok()?;
         Some((name.to_owned(), manifest["version"].as_str()?.to_owned()))
     };
     specs.iter().filter_map(package).collect()

@@ -11,7 +11,7 @@ use whyfail_core::cure::{Conda, Installer, Observed, Privilege, Python, PythonIn
 use crate::installed;
 use crate::probe::packages::environment::declarations;
 use crate::probe::python::package_folders;
-use crate::probe::read::{entries, field, name_of, value};
+use crate::probe::read::{entries, field, name_of, text_of};
 use crate::programs::{find_program, folders_in};
 
 /// What these start runs in a container or on another machine, which this one says nothing of.
@@ -55,7 +55,7 @@ pub fn setting(command: &[OsString], python: Option<&Path>) -> Setting {
         return setting;
     }
     setting.installer = installer();
-    let os = value("/etc/os-release");
+    let os = text_of("/etc/os-release");
     let os_field = |key: &str| Some(os.lines().find_map(|line| line.strip_prefix(key))?.trim_matches('"').to_owned());
     setting.distribution = os_field("NAME=").map(|name| name.trim_end_matches(" GNU/Linux").to_owned());
     setting.release = os_field("VERSION_ID=");
@@ -182,7 +182,8 @@ fn observe() -> Observed {
 /// The capability counts only in the first user namespace, which maps every id.
 fn may_raise_hard_limits() -> bool {
     const CAP_SYS_RESOURCE: u64 = 1 << 24;
-    let status = value("/proc/self/status");
+    let status = text_of("/proc/self/status");
     let mask = field(&status, "CapEff").and_then(|digits| u64::from_str_radix(digits, 16).ok());
-    mask.is_some_and(|mask| mask & CAP_SYS_RESOURCE != 0) && value("/proc/self/uid_map").contains(&u32::MAX.to_string())
+    mask.is_some_and(|mask| mask & CAP_SYS_RESOURCE != 0)
+        && text_of("/proc/self/uid_map").contains(&u32::MAX.to_string())
 }

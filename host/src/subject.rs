@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use whyfail_core::bundle::{Outcome, Section, quoted};
+use whyfail_core::bundle::{ProbeStatus, Section, quoted};
 
 pub enum Subject {
     Process(i32),
@@ -36,5 +36,5 @@ impl Subject {
 
 pub fn section(subjects: &[Subject]) -> Section {
     let text = subjects.iter().map(Subject::line).collect();
-    Section::new("subject", "which events in the logs count, besides the machine's", Outcome::Complete, text)
+    Section::new("subject", "which events in the logs count, besides the machine's", ProbeStatus::Complete, text)
 }

@@ -131,11 +131,10 @@ impl Walk<'_, '_> {
         if let Some(error) = failure.or(outcome.err()).filter(|_| self.budget.passed().is_none()) {
             let is_unreadable =
                 error.raw_os_error().is_some() || is_plain_input || error.kind() == io::ErrorKind::Unsupported;
-            let (kind, text) = match is_unreadable {
-                true => (ProblemKind::Unreadable, format!("cannot be read: {error}")),
-                false => {
-                    (ProblemKind::Damaged, format!("is damaged or cut off ({error}); the part before that was read"))
-                }
+            let (kind, text) = if is_unreadable {
+                (ProblemKind::Unreadable, format!("cannot be read: {error}"))
+            } else {
+                (ProblemKind::Damaged, format!("is damaged or cut off ({error}); the part before that was read"))
             };
             // An archive that ends inside a member fails twice.
             let is_known = |known: &Problem| {

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use whyfail_core::Lang;
 use whyfail_core::cure::{Action, Change};
 use whyfail_core::report::{Fix, State};
-use whyfail_host::fix::{Applied, Outcome, apply, vet};
+use whyfail_host::fix::{Applied, StepStatus, apply, vet};
 use whyfail_host::run::{Tracing, execute};
 
 use crate::args::{Common, FixArgs};
@@ -29,10 +29,10 @@ type Taken = Vec<(Change, Applied)>;
 pub fn run(args: &FixArgs, common: &Common) -> Result<u8> {
     run::check_options(common)?;
     let mut taken = Taken::new();
-    let status = rounds(args, common, &mut taken);
+    let exit_code = rounds(args, common, &mut taken);
     // Also after an error: the user must learn what was changed.
     complain(&words::summary(&taken, common.lang()));
-    status
+    exit_code
 }
 
 fn rounds(args: &FixArgs, common: &Common, taken: &mut Taken) -> Result<u8> {
@@ -78,14 +78,14 @@ fn rounds(args: &FixArgs, common: &Common, taken: &mut Taken) -> Result<u8> {
         for (index, change) in fix.changes.iter().enumerate() {
             let applied = apply(change, &diagnosed.diagnoser.options.setting, &observer)
                 .with_context(|| format!("cannot apply `{}`", change.command))?;
-            let outcome = applied.outcome.clone();
+            let status = applied.status.clone();
             taken.push((change.clone(), applied));
             // One repository that does not answer fails the refresh, although the others serve.
-            if outcome == Outcome::Done || change.action == Action::Refresh && outcome != Outcome::Interrupted {
+            if status == StepStatus::Done || change.action == Action::Refresh && status != StepStatus::Interrupted {
                 continue;
             }
-            complain(&words::stopped(&outcome, &fix.changes[index..], lang));
-            return Ok(if outcome == Outcome::Interrupted { INTERRUPTED } else { code });
+            complain(&words::stopped(&status, &fix.changes[index..], lang));
+            return Ok(if status == StepStatus::Interrupted { INTERRUPTED } else { code });
         }
         complain(lang.pick("running the command again", "重新运行命令"));
     }

@@ -3,7 +3,7 @@
 use whyfail_core::Lang;
 use whyfail_core::cure::{Action, Change};
 use whyfail_core::report::Fix;
-use whyfail_host::fix::{Applied, Difference, Outcome, Refusal};
+use whyfail_host::fix::{Applied, PackageChange, Refusal, StepStatus};
 
 fn listed<'c>(heading: &str, lines: impl IntoIterator<Item = &'c str>) -> String {
     let lines: String = lines.into_iter().map(|line| format!("    {line}\n")).collect();
@@ -52,13 +52,13 @@ fn protected(package: &str, lang: Lang) -> String {
 }
 
 /// `left` starts with the step that did not succeed.
-pub fn stopped(outcome: &Outcome, left: &[Change], lang: Lang) -> String {
+pub fn stopped(status: &StepStatus, left: &[Change], lang: Lang) -> String {
     let step = &left[0].command;
-    let what = match outcome {
-        Outcome::Failed(code) => {
+    let what = match status {
+        StepStatus::Failed(code) => {
             lang.pick(format!("`{step}` failed with status {code}"), format!("`{step}` 失败，退出状态为 {code}"))
         }
-        Outcome::WouldTouch(package) => {
+        StepStatus::WouldTouch(package) => {
             lang.pick(format!("`{step}` was not run: "), format!("没有执行 `{step}`：")) + &protected(package, lang)
         }
         _ => lang.pick(format!("`{step}` was interrupted"), format!("`{step}` 被中断")),
@@ -101,11 +101,11 @@ fn changed(change: &Change, applied: &Applied, lang: Lang) -> Option<String> {
         (_, Some(packages)) if !packages.is_empty() => Some(
             packages.iter().map(|package| described(package, lang)).collect::<Vec<_>>().join(lang.list_separator()),
         ),
-        (Action::Packages { names, .. }, _) if applied.outcome == Outcome::Done => {
+        (Action::Packages { names, .. }, _) if applied.status == StepStatus::Done => {
             Some(names.join(lang.list_separator()) + lang.pick(" (the same version as before)", "（版本与之前相同）"))
         }
         (Action::MakeExecutable(path) | Action::UnixLineEnds(path) | Action::Interpreter { script: path, .. }, _)
-            if applied.outcome == Outcome::Done =>
+            if applied.status == StepStatus::Done =>
         {
             Some(path.clone())
         }
@@ -113,7 +113,7 @@ fn changed(change: &Change, applied: &Applied, lang: Lang) -> Option<String> {
     }
 }
 
-fn described(Difference { name, before, after, .. }: &Difference, lang: Lang) -> String {
+fn described(PackageChange { name, before, after, .. }: &PackageChange, lang: Lang) -> String {
     match (before, after) {
         (Some(before), Some(after)) => format!("{name} {before} -> {after}"),
         (None, Some(after)) => format!("{name} {after}{}", lang.pick(" (new)", "（新安装）")),

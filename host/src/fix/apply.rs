@@ -21,9 +21,9 @@ use crate::setting::LIMITS;
 #[non_exhaustive]
 pub struct Applied {
     /// How it ended.
-    pub outcome: Outcome,
+    pub status: StepStatus,
     /// The packages that differ afterwards, even if it failed. None if they could not be listed.
-    pub packages: Option<Vec<Difference>>,
+    pub packages: Option<Vec<PackageChange>>,
     /// The command that takes it back, if anything lasting was changed.
     pub undo: Option<String>,
 }
@@ -31,7 +31,7 @@ pub struct Applied {
 /// How a step ended.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
-pub enum Outcome {
+pub enum StepStatus {
     /// It succeeded.
     Done,
     /// Its command exited with this status.
@@ -45,7 +45,7 @@ pub enum Outcome {
 /// A package that a step installed, replaced or removed.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
-pub struct Difference {
+pub struct PackageChange {
     /// Its name.
     pub name: String,
     /// Its version before the step.
@@ -57,32 +57,32 @@ pub struct Difference {
 /// Takes a step that [`vet`](super::vet) has passed. A variable or a limit is set in this process, for the commands that
 /// it starts later. As for [`execute`], the process must have one thread.
 pub fn apply(change: &Change, setting: &Setting, observer: &dyn Observer) -> io::Result<Applied> {
-    let mut applied = Applied { outcome: Outcome::Done, packages: Some(Vec::new()), undo: None };
+    let mut applied = Applied { status: StepStatus::Done, packages: Some(Vec::new()), undo: None };
     match &change.action {
         Action::Variable { name, value, .. } => set_variable(name, value.as_deref())?,
         Action::Limit { resource, value } => raise(*resource, *value)?,
         Action::Packages { store, names } => {
             if let Some(package) = protected_dependency(change, *store, setting) {
-                return Ok(Applied { outcome: Outcome::WouldTouch(package), ..applied });
+                return Ok(Applied { status: StepStatus::WouldTouch(package), ..applied });
             }
             let before = list_packages(*store, names, setting);
-            applied.outcome = run(&change.command, *store == Store::System, observer)?;
+            applied.status = run(&change.command, *store == Store::System, observer)?;
             applied.packages =
                 before.zip(list_packages(*store, names, setting)).map(|(old, new)| differences(&old, &new));
             applied.undo = applied.packages.as_ref().and_then(|packages| undo(*store, packages, setting));
         }
         Action::MakeExecutable(path) => {
             let mode = fs::metadata(path)?.permissions().mode() & 0o7777;
-            applied.outcome = run(&change.command, true, observer)?;
+            applied.status = run(&change.command, true, observer)?;
             applied.undo = shell_word(path).map(|path| format!("chmod {mode:o} {path}"));
         }
         Action::UnixLineEnds(path) | Action::Interpreter { script: path, .. } => {
             let ending = if matches!(change.action, Action::UnixLineEnds(_)) { "crlf" } else { "orig" };
-            applied.outcome = run(&change.command, true, observer)?;
+            applied.status = run(&change.command, true, observer)?;
             let backup = Some(format!("{path}.{ending}")).filter(|backup| Path::new(backup).exists());
             applied.undo = backup.and_then(|backup| Some(format!("mv {} {}", shell_word(&backup)?, shell_word(path)?)));
         }
-        Action::Refresh => applied.outcome = run(&change.command, true, observer)?,
+        Action::Refresh => applied.status = run(&change.command, true, observer)?,
         _ => return Err(io::Error::other("only a person may take this step")),
     }
     Ok(applied)
@@ -98,7 +98,7 @@ fn raise(resource: Resource, value: Option<u64>) -> io::Result<()> {
 }
 
 /// Standard output and input stay the user's command's own.
-fn run(command: &str, is_system_tool: bool, observer: &dyn Observer) -> io::Result<Outcome> {
+fn run(command: &str, is_system_tool: bool, observer: &dyn Observer) -> io::Result<StepStatus> {
     let clean =
         if is_system_tool { "unset LD_LIBRARY_PATH LD_PRELOAD; export DEBIAN_FRONTEND=noninteractive; " } else { "" };
     // With `exec`, a signal that is passed on reaches the installer and not only its shell.
@@ -106,9 +106,11 @@ fn run(command: &str, is_system_tool: bool, observer: &dyn Observer) -> io::Resu
     let script = format!("exec >&2 </dev/null; {clean}{exec}{command}");
     let ended = execute(&["/bin/sh", "-c", &script].map(OsString::from), Tracing::Off, observer)?;
     Ok(match ended.exit_code() {
-        0 => Outcome::Done,
-        code if ended.was_interrupted() || !ended.has_failed() || code == 128 + libc::SIGTERM => Outcome::Interrupted,
-        code => Outcome::Failed(code),
+        0 => StepStatus::Done,
+        code if ended.was_interrupted() || !ended.has_failed() || code == 128 + libc::SIGTERM => {
+            StepStatus::Interrupted
+        }
+        code => StepStatus::Failed(code),
     })
 }
 
@@ -140,9 +142,9 @@ fn list_packages(store: Store, names: &[String], setting: &Setting) -> Option<Ve
     }
 }
 
-fn differences(before: &Versions, after: &Versions) -> Vec<Difference> {
+fn differences(before: &Versions, after: &Versions) -> Vec<PackageChange> {
     let names = before.keys().chain(after.keys().filter(|name| !before.contains_key(*name)));
-    let of = |name: &String| Difference {
+    let of = |name: &String| PackageChange {
         name: name.clone(),
         before: before.get(name).cloned(),
         after: after.get(name).cloned(),
@@ -150,7 +152,7 @@ fn differences(before: &Versions, after: &Versions) -> Vec<Difference> {
     names.map(of).filter(|package| package.before != package.after).collect()
 }
 
-fn undo(store: Store, packages: &[Difference], setting: &Setting) -> Option<String> {
+fn undo(store: Store, packages: &[PackageChange], setting: &Setting) -> Option<String> {
     let added: Vec<String> = packages.iter().filter(|it| it.before.is_none()).map(|it| it.name.clone()).collect();
     let replaced: Vec<_> = packages.iter().filter_map(|it| Some((it.name.clone(), it.before.clone()?))).collect();
     setting.undo(store, &added, &replaced)

@@ -3,5 +3,5 @@
 mod apply;
 mod vet;
 
-pub use apply::{Applied, Difference, Outcome, apply};
+pub use apply::{Applied, PackageChange, StepStatus, apply};
 pub use vet::{Refusal, vet};

@@ -8,10 +8,10 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use whyfail_core::Wait;
 use whyfail_core::bundle::quoted;
 
-use super::inside::{Call, Inside};
+use super::memory::{Call, ProcessMemory};
 use super::mounts::Mounts;
 use super::peers::{is_open_for, open_files};
-use super::proc::{Children, Id, Look};
+use super::proc::{Children, Id, Snapshot};
 use super::seen::{Link, Waiting};
 use super::socket;
 
@@ -85,29 +85,29 @@ const FREEZER: &[&str] = &["refrigerator", "freezer"];
 
 /// A thread, and what could be read of it.
 pub struct Blocked<'a> {
-    pub look: &'a Look,
+    pub snapshot: &'a Snapshot,
     pub call: Option<&'a Call>,
-    pub inside: Option<&'a Inside<'a>>,
+    pub memory: Option<&'a ProcessMemory<'a>>,
     pub mounts: &'a Mounts,
     pub children: &'a Children,
 }
 
 /// What the thread's state alone says, if that settles it.
-pub fn of_state(look: &Look) -> Option<Wait> {
-    match look.state {
+pub fn of_state(snapshot: &Snapshot) -> Option<Wait> {
+    match snapshot.state {
         'R' => Some(Wait::Running),
         'T' | 't' => Some(Wait::Stopped),
-        _ if look.is_kernels || look.sleeps_in(FREEZER) => Some(Wait::Other),
-        'D' if look.sleeps_in(VFORK) => Some(Wait::Child),
+        _ if snapshot.is_kernel_thread || snapshot.sleeps_in(FREEZER) => Some(Wait::Other),
+        'D' if snapshot.sleeps_in(VFORK) => Some(Wait::Child),
         'D' => Some(Wait::Kernel),
-        _ => look.sleeps_in(&FUSE[..1]).then_some(Wait::Kernel),
+        _ => snapshot.sleeps_in(&FUSE[..1]).then_some(Wait::Kernel),
     }
 }
 
 impl Blocked<'_> {
     /// A futex comes back as `Wait::Futex`, since telling more takes the stack.
     pub fn waiting(&self) -> Waiting {
-        match of_state(self.look) {
+        match of_state(self.snapshot) {
             Some(Wait::Kernel) => self.in_kernel(),
             Some(Wait::Child) => self.for_child(Wait::Child, None),
             Some(wait) => wait.into(),
@@ -125,7 +125,7 @@ impl Blocked<'_> {
             libc::SYS_flock => file_lock(),
             libc::SYS_fcntl if [libc::F_SETLKW, libc::F_OFD_SETLKW].contains(&second) => file_lock(),
             libc::SYS_accept | libc::SYS_accept4 => Wait::Accept.into(),
-            libc::SYS_connect => socket::waiting(self.look, Wait::Connect, &self.name_of(first)?),
+            libc::SYS_connect => socket::waiting(self.snapshot, Wait::Connect, &self.name_of(first)?),
             libc::SYS_nanosleep | libc::SYS_clock_nanosleep => Wait::Sleep.into(),
             libc::SYS_ppoll => self.on_polled(call, call.arguments[2] != 0)?,
             #[cfg(target_arch = "x86_64")]
@@ -137,7 +137,7 @@ impl Blocked<'_> {
     }
 
     fn of_wchan(&self) -> Waiting {
-        match SLEEPS.iter().find(|(names, _)| self.look.sleeps_in(names)).map_or(Wait::Other, |(_, wait)| *wait) {
+        match SLEEPS.iter().find(|(names, _)| self.snapshot.sleeps_in(names)).map_or(Wait::Other, |(_, wait)| *wait) {
             // A call such as `splice` has the pipe among other files, and may wait for any of them.
             wait @ (Wait::PipeWrite | Wait::PipeRead) if self.call.is_none() => self.on_some_pipe(wait),
             // Shells and `timeout` wait for their children's signals.
@@ -151,11 +151,11 @@ impl Blocked<'_> {
 
     fn name_of(&self, file: Id) -> Option<String> {
         let link = if file == libc::AT_FDCWD { "cwd".into() } else { format!("fd/{file}") };
-        Some(fs::read_link(self.look.file(&link)).ok()?.to_string_lossy().into_owned())
+        Some(fs::read_link(self.snapshot.file(&link)).ok()?.to_string_lossy().into_owned())
     }
 
     pub fn for_child(&self, wait: Wait, own_id: Option<Id>) -> Waiting {
-        let children = self.children.of(self.look.process).iter();
+        let children = self.children.of(self.snapshot.process).iter();
         let awaited = children.filter(|child| own_id.is_none_or(|id| [child.id, child.own_id].contains(&id)));
         Waiting { peers: awaited.map(|child| child.id).collect(), ..wait.into() }
     }
@@ -168,28 +168,28 @@ impl Blocked<'_> {
         if name.starts_with("pipe:") {
             Some(on_pipes(on_pipe, vec![name]))
         } else if name.starts_with("socket:") {
-            Some(socket::waiting(self.look, on_socket, &name))
+            Some(socket::waiting(self.snapshot, on_socket, &name))
         } else if ["/dev/pts/", "/dev/tty", "/dev/ptmx", "/dev/console"].iter().any(|start| name.starts_with(start)) {
             Some(named(Wait::Terminal))
         } else {
             // Anyone may yet open a named pipe, so it depends on no process in particular.
-            self.look.sleeps_in(&["pipe_"]).then(|| named(on_pipe))
+            self.snapshot.sleeps_in(&["pipe_"]).then(|| named(on_pipe))
         }
     }
 
     /// A `poll` for input on a few pipes or on one connection, which is how a program reads with a time limit.
     fn on_polled(&self, call: &Call, is_timed: bool) -> Option<Waiting> {
-        let ([list, count, ..], inside) = (call.arguments, self.inside?);
+        let ([list, count, ..], memory) = (call.arguments, self.memory?);
         // `{ int fd; short events; short revents; }`
         let name = |at: i64| {
-            let is_read = inside.int(list, at * 8 + 4)? as i16 & (libc::POLLIN | libc::POLLOUT) == libc::POLLIN;
-            self.name_of(inside.int(list, at * 8).filter(|_| is_read)? as Id)
+            let is_read = memory.int(list, at * 8 + 4)? as i16 & (libc::POLLIN | libc::POLLOUT) == libc::POLLIN;
+            self.name_of(memory.int(list, at * 8).filter(|_| is_read)? as Id)
         };
         let count = Some(count as i64).filter(|count| (1..=POLLED_FILES).contains(count))?;
         let names: Vec<String> = (0..count).map(name).collect::<Option<_>>()?;
         let waiting = match &names[..] {
             [name] if name.starts_with("socket:") => {
-                Some(socket::waiting(self.look, Wait::SocketRead, name)).filter(|it| it.object.is_some())?
+                Some(socket::waiting(self.snapshot, Wait::SocketRead, name)).filter(|it| it.object.is_some())?
             }
             _ if names.iter().all(|name| name.starts_with("pipe:")) => on_pipes(Wait::PipeRead, names),
             _ => return None,
@@ -199,11 +199,11 @@ impl Blocked<'_> {
 
     fn on_some_pipe(&self, wait: Wait) -> Waiting {
         let is_write = wait == Wait::PipeWrite;
-        let mut files = open_files(&self.look.file("fd"));
+        let mut files = open_files(&self.snapshot.file("fd"));
         files.retain(|(file, name)| {
             name.starts_with("pipe:")
-                && is_open_for(self.look.id, *file, is_write)
-                && (!is_write || is_full(&self.look.file(&format!("fd/{file}"))))
+                && is_open_for(self.snapshot.id, *file, is_write)
+                && (!is_write || is_full(&self.snapshot.file(&format!("fd/{file}"))))
         });
         let mut names = Vec::from_iter(files.into_iter().map(|(_, name)| name));
         names.dedup();
@@ -216,7 +216,7 @@ impl Blocked<'_> {
         let mount = path.as_ref().filter(|path| !path.starts_with("/dev/")).and_then(|path| self.mounts.holding(path));
         // A symbolic link may lead from the root to any other mount.
         let is_plausible = |(kind, point): &&(String, String)| {
-            (is_resolved == Some(true) || point != "/") && (kind.starts_with("fuse") || !self.look.sleeps_in(FUSE))
+            (is_resolved == Some(true) || point != "/") && (kind.starts_with("fuse") || !self.snapshot.sleeps_in(FUSE))
         };
         Waiting { mount: mount.filter(is_plausible).cloned(), object: path.map(quoted), ..Wait::Kernel.into() }
     }
@@ -230,10 +230,12 @@ impl Blocked<'_> {
         }
         let (folder, path) = if is_among(&[AT_A_PATH]) {
             (first as Id, second)
+        } else if is_among(&[ON_A_PATH, OLD_ON_A_PATH]) {
+            (libc::AT_FDCWD, first)
         } else {
-            is_among(&[ON_A_PATH, OLD_ON_A_PATH]).then_some((libc::AT_FDCWD, first))?
+            return None;
         };
-        let path = Path::new(&self.name_of(folder).unwrap_or_default()).join(self.inside?.path(path)?);
+        let path = Path::new(&self.name_of(folder).unwrap_or_default()).join(self.memory?.path(path)?);
         Some((path.to_string_lossy().into_owned(), false))
     }
 }

@@ -2,8 +2,8 @@
 
 use whyfail_core::Wait;
 
-use super::inside::{Call, Inside, is_c_library};
-use super::proc::{Id, Look};
+use super::memory::{Call, ProcessMemory, is_c_library};
+use super::proc::{Id, Snapshot};
 use super::seen::Frame;
 
 /// A mutex with more waiters on condition variables than this is some other data.
@@ -24,7 +24,7 @@ pub struct Futex<'a> {
     command: i32,
     /// The value for whose change the thread waits.
     expected: u32,
-    inside: &'a Inside<'a>,
+    memory: &'a ProcessMemory<'a>,
     /// The first few.
     frames: &'a [Frame],
 }
@@ -38,15 +38,15 @@ pub struct Object {
 }
 
 impl<'a> Futex<'a> {
-    pub fn new(call: &Call, inside: &'a Inside<'a>, frames: &'a [Frame]) -> Self {
+    pub fn new(call: &Call, memory: &'a ProcessMemory<'a>, frames: &'a [Frame]) -> Self {
         let [address, operation, expected, timeout, ..] = call.arguments;
         let (is_private, is_timed) = (operation as i32 & libc::FUTEX_PRIVATE_FLAG != 0, timeout != 0);
         let command = operation as i32 & libc::FUTEX_CMD_MASK;
-        Self { address, is_private, is_timed, command, expected: expected as u32, inside, frames }
+        Self { address, is_private, is_timed, command, expected: expected as u32, memory, frames }
     }
 
     /// `threads` are those of the same process.
-    pub fn object(&self, threads: &[Look]) -> Object {
+    pub fn object(&self, threads: &[Snapshot]) -> Object {
         let known = self.glibc_mutex().or_else(|| self.musl_mutex()).or_else(|| self.rwlock());
         known.or_else(|| self.join(threads)).unwrap_or_else(|| self.at(0, self.ownerless(), 0))
     }
@@ -57,7 +57,7 @@ impl<'a> Futex<'a> {
     }
 
     fn int(&self, offset: i64) -> Option<u32> {
-        self.inside.int(self.address, offset)
+        self.memory.int(self.address, offset)
     }
 
     fn is_called_by(&self, names: &[&str]) -> bool {
@@ -68,7 +68,7 @@ impl<'a> Futex<'a> {
     /// Whether the program made the call for a futex of its own, as Rust, Go and libgomp do.
     fn is_raw(&self) -> bool {
         self.frames.first().is_some_and(|top| {
-            top.function.as_deref() == Some("syscall") || !self.inside.is_static && !is_c_library(&top.file)
+            top.function.as_deref() == Some("syscall") || !self.memory.is_static && !is_c_library(&top.file)
         })
     }
 
@@ -119,14 +119,14 @@ impl<'a> Futex<'a> {
     }
 
     /// glibc waits for the kernel to clear the thread's id. musl waits on a state that lies two fields after the id.
-    fn join(&self, threads: &[Look]) -> Option<Object> {
+    fn join(&self, threads: &[Snapshot]) -> Option<Object> {
         const MUSL_JOINABLE: u32 = 2;
         let is_sibling = |id: &u32| threads.iter().any(|thread| thread.own_id as u32 == *id);
         let of_glibc = Some(self.expected).filter(|_| !self.is_private && !self.is_raw()).filter(is_sibling);
         // musl's description of a thread starts with its own address.
-        let is_musls =
+        let has_musl_layout =
             || self.expected == MUSL_JOINABLE && self.int(-56) == Some((self.address as u32).wrapping_sub(56));
-        let joined = of_glibc.or_else(|| self.int(-8).filter(|id| is_sibling(id) && is_musls()));
+        let joined = of_glibc.or_else(|| self.int(-8).filter(|id| is_sibling(id) && has_musl_layout()));
         let is_join = joined.is_some() || self.is_called_by(&["pthread_join", "pthread_clockjoin"]);
         is_join.then(|| self.at(0, Wait::Join, joined.unwrap_or(0)))
     }

@@ -6,7 +6,7 @@
 mod call;
 mod examine;
 mod futex;
-mod inside;
+mod memory;
 mod mounts;
 mod peers;
 mod proc;
@@ -19,11 +19,11 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use whyfail_core::bundle::{Bundle, Outcome, Section, quoted};
+use whyfail_core::bundle::{Bundle, ProbeStatus, Section, quoted};
 use whyfail_core::report::AllClear;
 use whyfail_core::{Lang, Report};
 
-use self::proc::{Id, Look};
+use self::proc::{Id, Snapshot};
 use self::seen::{Access, Process};
 use self::watch::{Pause, Processes};
 use crate::bundle::bundle;
@@ -33,7 +33,7 @@ pub(crate) const SECTION: &str = "waits";
 pub(crate) const SOURCE: &str = "what the processes wait for";
 
 /// A remark names this many processes.
-const PROCESSES_NAMED: usize = 4;
+const MAX_NAMED: usize = 4;
 
 /// What some processes were seen to wait for.
 pub struct Waits {
@@ -50,8 +50,8 @@ pub struct Waits {
 pub fn watch(ids: &[i32]) -> Result<Waits> {
     let (mut named, mut missing) = (Vec::new(), Vec::new());
     for &id in ids {
-        match Look::at(id) {
-            Ok(look) => named.push(look.process),
+        match Snapshot::at(id) {
+            Ok(snapshot) => named.push(snapshot.process),
             Err(_) => missing.push(format!("there is no process {id}")),
         }
     }
@@ -74,7 +74,7 @@ pub(crate) fn watch_silent(command: Id, silence: Duration, pause: Pause) -> Wait
 impl Waits {
     pub(crate) fn section(&self) -> Section {
         let describe = |process: &Process| process.describe(self.named.contains(&process.main.id), self.silence);
-        Section::new(SECTION, SOURCE, Outcome::Complete, self.processes.values().map(describe).collect())
+        Section::new(SECTION, SOURCE, ProbeStatus::Complete, self.processes.values().map(describe).collect())
     }
 
     /// All that was seen. The bundle is not redacted.
@@ -89,15 +89,16 @@ impl Waits {
         if report.findings.is_empty() {
             let (processes, threads) =
                 (self.processes.len(), self.processes.values().flat_map(|it| &it.threads).count());
-            let headline = match gaps.is_empty() {
-                true => lang.pick("no hang found", "未发现卡死"),
-                false => lang.pick("no hang found in what could be read", "在能读取的内容中未发现卡死"),
+            let headline = if gaps.is_empty() {
+                lang.pick("no hang found", "未发现卡死")
+            } else {
+                lang.pick("no hang found in what could be read", "在能读取的内容中未发现卡死")
             };
+            let (thread_noun, verb) = if threads == 1 { ("thread", "was") } else { ("threads", "were") };
+            let process_noun = if processes == 1 { "process" } else { "processes" };
             let watched = lang.pick(
                 format!(
-                    "{threads} thread{} of {processes} process{} watched, and none was seen to be stuck.",
-                    if threads == 1 { "" } else { "s" },
-                    [if processes == 1 { "" } else { "es" }, if threads == 1 { " was" } else { " were" }].concat(),
+                    "{threads} {thread_noun} of {processes} {process_noun} {verb} watched, and none was seen to be stuck."
                 ),
                 format!("观察了 {processes} 个进程的 {threads} 个线程，没有看到卡死的线程。"),
             );
@@ -111,26 +112,26 @@ impl Waits {
 
     /// What could not be seen, as sentences.
     pub fn gaps(&self, lang: Lang) -> Vec<String> {
-        let those = |is_meant: &dyn Fn(&Process) -> bool| {
+        let names_where = |is_meant: &dyn Fn(&Process) -> bool| {
             let meant = self.processes.values().filter(|process| is_meant(process));
             let names = meant.map(|it| format!("{} ({})", it.main.id, quoted(&it.main.name)));
-            let names = lang.first_few(names, PROCESSES_NAMED);
+            let names = lang.first_few(names, MAX_NAMED);
             (!names.is_empty()).then(|| names.join(lang.list_separator()))
         };
-        let denied = those(&|process| process.access == Access::Denied).map(|names| {
+        let denied = names_where(&|process| process.access == Access::Denied).map(|names| {
             lang.pick(
                 format!("There is no permission to trace process {names}, so locks in memory and stacks were not seen. Root has it, as does a container with SYS_PTRACE."),
                 format!("没有权限跟踪进程 {names}，因此看不到内存中的锁和调用栈。root 用户和带 SYS_PTRACE 的容器有此权限。"),
             )
         });
-        let late = those(&|process| process.access == Access::Late).map(|names| {
+        let late = names_where(&|process| process.access == Access::Late).map(|names| {
             lang.pick(
                 format!("Process {names} could not be read in time, so less is known of its threads."),
                 format!("未能及时读完进程 {names}，因此对其线程的了解有限。"),
             )
         });
         let ended =
-            those(&|process| process.threads.is_empty() && self.named.contains(&process.main.id)).map(|names| {
+            names_where(&|process| process.threads.is_empty() && self.named.contains(&process.main.id)).map(|names| {
                 lang.pick(
                     format!("Process {names} has ended, and its parent has not yet collected its status."),
                     format!("进程 {names} 已经结束，其父进程尚未回收它。"),

@@ -2,15 +2,15 @@
 
 use std::path::Path;
 
-use super::proc::Look;
-use crate::probe::read::value;
+use super::proc::Snapshot;
+use crate::probe::read::text_of;
 
 /// Each mount's type and mount point, as a thread sees them.
 pub struct Mounts(Vec<(String, String)>);
 
 impl Mounts {
-    pub fn of(thread: &Look) -> Self {
-        Self::parse(&value(thread.file("mountinfo")))
+    pub fn of(thread: &Snapshot) -> Self {
+        Self::parse(&text_of(thread.file("mountinfo")))
     }
 
     /// `36 35 98:0 / /mnt/a rw,noatime master:1 - ext4 /dev/sda1 rw`

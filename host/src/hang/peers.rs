@@ -8,9 +8,9 @@ use whyfail_core::Wait;
 use whyfail_core::bundle::quoted;
 use whyfail_core::library::base;
 
-use super::proc::{Id, Look, ids_in};
+use super::proc::{Id, Snapshot, ids_in};
 use super::seen::{Link, Waiting};
-use crate::probe::read::{field, value};
+use crate::probe::read::{field, text_of};
 
 /// The number and the name of each file in a folder `fd`. The files themselves are not touched.
 pub fn open_files(folder: &str) -> Vec<(Id, String)> {
@@ -19,7 +19,7 @@ pub fn open_files(folder: &str) -> Vec<(Id, String)> {
 }
 
 fn details(process: Id, file: Id) -> String {
-    value(format!("/proc/{process}/fdinfo/{file}"))
+    text_of(format!("/proc/{process}/fdinfo/{file}"))
 }
 
 pub fn is_open_for(process: Id, file: Id, writing: bool) -> bool {
@@ -68,7 +68,7 @@ impl<'t> Lock<'t> {
 
 impl Peers {
     /// Fills in the peers that the wait's link leads to.
-    pub fn complete(&self, thread: &Look, waiting: &mut Waiting) {
+    pub fn complete(&self, thread: &Snapshot, waiting: &mut Waiting) {
         let is_reading = waiting.wait == Wait::PipeRead;
         let peers: BTreeSet<Id> = match &waiting.link {
             Some(Link::Pipes(names)) => {
@@ -107,14 +107,14 @@ impl Peers {
     /// Each waiting request, and the lock that is in its way.
     fn requests(&self) -> impl Iterator<Item = (Lock<'_>, Lock<'_>)> {
         let mut held = None;
-        self.locks.get_or_init(|| value("/proc/locks")).lines().filter_map(Lock::parse).filter_map(move |lock| {
+        self.locks.get_or_init(|| text_of("/proc/locks")).lines().filter_map(Lock::parse).filter_map(move |lock| {
             held = if lock.is_request { held } else { Some(lock) };
             Some((lock, held.filter(|held| lock.is_request && held.file == lock.file)?))
         })
     }
 
     /// The path of the file for whose lock the thread waits, and the processes that have it open with the lock.
-    fn lock_holders(&self, thread: &Look, file: Option<Id>) -> (Option<String>, BTreeSet<Id>) {
+    fn lock_holders(&self, thread: &Snapshot, file: Option<Id>) -> (Option<String>, BTreeSet<Id>) {
         let inode_of = |process, file| field(&details(process, file), "ino").map(str::to_owned);
         let inode = file.and_then(|file| inode_of(thread.id, file));
         let is_ours = |request: Lock| match &inode {
@@ -140,7 +140,7 @@ impl Peers {
         let mut holders: BTreeSet<Id> = users.filter(holds).map(|(process, _)| process).collect();
         if holders.is_empty() {
             holders.extend(
-                blocker.map(|held| held.taker).filter(|&taker| Look::at(taker).is_ok_and(|it| !it.has_ended())),
+                blocker.map(|held| held.taker).filter(|&taker| Snapshot::at(taker).is_ok_and(|it| !it.has_ended())),
             );
         }
         (path, holders)

@@ -5,19 +5,19 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 use std::{fs, io};
 
-use crate::probe::read::{entries, field, name_of, value};
+use crate::probe::read::{entries, field, name_of, text_of};
 
 pub type Id = i32;
 
 /// The kernel's own threads are this process and its children.
 const KTHREADD: Id = 2;
 
-/// A thread that wants the CPU for at least one part in this many is at work, wherever a look happens to catch it.
+/// A thread that wants the CPU for at least one part in this many is at work, wherever a snapshot happens to catch it.
 const BUSY_SHARE: u32 = 10;
 
-/// One look at a thread.
+/// What `/proc` says of a thread at one moment.
 #[derive(Clone)]
-pub struct Look {
+pub struct Snapshot {
     pub id: Id,
     /// The id that the thread knows itself by, which differs in a container.
     pub own_id: Id,
@@ -26,7 +26,7 @@ pub struct Look {
     pub name: String,
     /// As `ps` shows it.
     pub state: char,
-    pub is_kernels: bool,
+    pub is_kernel_thread: bool,
     /// How often it has left the CPU.
     switches: u64,
     /// For how long it has run, or been ready to.
@@ -36,7 +36,7 @@ pub struct Look {
     pub wchan: Option<String>,
 }
 
-impl Look {
+impl Snapshot {
     pub fn at(id: Id) -> io::Result<Self> {
         let folder = format!("/proc/{id}/task/{id}");
         let status = fs::read(format!("{folder}/status"))?;
@@ -45,7 +45,7 @@ impl Look {
         let number = |name: &str| text(name).rsplit('\t').next()?.parse::<Id>().ok();
         let count = |name: &str| text(name).parse::<u64>().unwrap_or(0);
         let parent = number("PPid").unwrap_or(0);
-        let times = value(format!("{folder}/schedstat"));
+        let times = text_of(format!("{folder}/schedstat"));
         Ok(Self {
             id,
             own_id: number("NSpid").unwrap_or(id),
@@ -53,11 +53,11 @@ impl Look {
             parent,
             name: text("Name").into(),
             state: text("State").chars().next().unwrap_or('?'),
-            is_kernels: text("VmSize").is_empty() && [id, parent].contains(&KTHREADD),
+            is_kernel_thread: text("VmSize").is_empty() && [id, parent].contains(&KTHREADD),
             switches: count("voluntary_ctxt_switches") + count("nonvoluntary_ctxt_switches"),
             cpu: Duration::from_nanos(times.split(' ').take(2).filter_map(|it| it.parse::<u64>().ok()).sum()),
             at: Instant::now(),
-            wchan: Some(value(format!("{folder}/wchan"))).filter(|name| !["", "0"].contains(&name.as_str())),
+            wchan: Some(text_of(format!("{folder}/wchan"))).filter(|name| !["", "0"].contains(&name.as_str())),
         })
     }
 
@@ -69,7 +69,7 @@ impl Look {
         self.wchan.as_ref().is_some_and(|name| functions.iter().any(|part| name.contains(part)))
     }
 
-    /// Whether the thread has not run at all since the earlier look. All that was read of it in between then holds
+    /// Whether the thread has not run at all since the earlier snapshot. All that was read of it in between then holds
     /// for one moment, although nothing was stopped.
     pub fn is_still_since(&self, earlier: &Self) -> bool {
         self.state != 'R' && earlier.state != 'R' && self.switches == earlier.switches
@@ -92,24 +92,24 @@ pub fn ids_in(folder: &str) -> Vec<Id> {
 }
 
 /// The threads of a process that have not ended.
-pub fn threads_of(process: Id) -> Vec<Look> {
-    let looks = ids_in(&format!("/proc/{process}/task")).into_iter().filter_map(|id| Look::at(id).ok());
-    looks.filter(|look| !look.has_ended()).collect()
+pub fn threads_of(process: Id) -> Vec<Snapshot> {
+    let snapshots = ids_in(&format!("/proc/{process}/task")).into_iter().filter_map(|id| Snapshot::at(id).ok());
+    snapshots.filter(|snapshot| !snapshot.has_ended()).collect()
 }
 
 /// The main thread of each process, by the id of its parent.
-pub struct Children(BTreeMap<Id, Vec<Look>>);
+pub struct Children(BTreeMap<Id, Vec<Snapshot>>);
 
 impl Children {
     pub fn now() -> Self {
-        let mut children = BTreeMap::<Id, Vec<Look>>::new();
-        for look in ids_in("/proc").into_iter().filter_map(|id| Look::at(id).ok()) {
-            children.entry(look.parent).or_default().push(look);
+        let mut children = BTreeMap::<Id, Vec<Snapshot>>::new();
+        for snapshot in ids_in("/proc").into_iter().filter_map(|id| Snapshot::at(id).ok()) {
+            children.entry(snapshot.parent).or_default().push(snapshot);
         }
         Self(children)
     }
 
-    pub fn of(&self, parent: Id) -> &[Look] {
+    pub fn of(&self, parent: Id) -> &[Snapshot] {
         self.0.get(&parent).map_or(&[], Vec::as_slice)
     }
 

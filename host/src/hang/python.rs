@@ -4,10 +4,10 @@ use std::time::Instant;
 
 use serde_json::Value;
 use whyfail_core::Wait;
-use whyfail_core::bundle::Outcome;
+use whyfail_core::bundle::ProbeStatus;
 use whyfail_core::library::base;
 
-use super::proc::Look;
+use super::proc::Snapshot;
 use super::seen::Frame;
 use crate::maps::Maps;
 use crate::probe::read;
@@ -23,16 +23,16 @@ pub struct Dump {
 }
 
 impl Dump {
-    pub fn of(process: &Look, maps: &Maps, deadline: Instant) -> Option<Self> {
+    pub fn of(process: &Snapshot, maps: &Maps, deadline: Instant) -> Option<Self> {
         let is_python = |file: &&str| ["python", "libpython"].iter().any(|start| base(file).starts_with(start));
         maps.code_files().into_iter().find(is_python)?;
         // Without `--nonblocking`, it would stop the process.
         let (outcome, text) =
             read::run(&format!("py-spy dump --nonblocking --json --pid {}", process.process), deadline);
-        Some(Self { threads: serde_json::from_str(&text).unwrap_or_default(), is_late: outcome == Outcome::Stuck })
+        Some(Self { threads: serde_json::from_str(&text).unwrap_or_default(), is_late: outcome == ProbeStatus::Stuck })
     }
 
-    pub fn frames(&self, thread: &Look, stack_pointer: Option<u64>, maps: &Maps) -> Option<Vec<Frame>> {
+    pub fn frames(&self, thread: &Snapshot, stack_pointer: Option<u64>, maps: &Maps) -> Option<Vec<Frame>> {
         let has_id = |entry: &&Value| [thread.id, thread.own_id].iter().any(|id| entry["os_thread_id"] == *id);
         let is_main = |entry: &&Value| {
             thread.id == thread.process && (self.threads.len() == 1 || entry["thread_name"] == "MainThread")

@@ -6,12 +6,12 @@ use std::time::Duration;
 use whyfail_core::Wait;
 use whyfail_core::bundle::quoted;
 
-use super::proc::{Id, Look};
+use super::proc::{Id, Snapshot};
 
 pub const MAX_FRAMES: usize = 64;
 
 pub struct Process {
-    pub main: Look,
+    pub main: Snapshot,
     pub threads: Vec<Thread>,
     pub access: Access,
     pub is_forked: bool,
@@ -32,8 +32,8 @@ pub enum Access {
 }
 
 pub struct Thread {
-    /// The first look at it.
-    pub look: Look,
+    /// The first that was taken of it.
+    pub snapshot: Snapshot,
     pub waiting: Waiting,
     pub frames: Vec<Frame>,
     pub wakes: bool,
@@ -82,7 +82,7 @@ pub struct Frame {
 }
 
 impl Frame {
-    pub fn is_pythons(&self) -> bool {
+    pub fn is_python(&self) -> bool {
         self.position.starts_with(':')
     }
 }
@@ -95,14 +95,18 @@ impl From<Wait> for Waiting {
 
 impl Process {
     pub fn describe(&self, is_named: bool, silence: Option<Duration>) -> String {
-        let (Look { id, parent, name, .. }, count) = (&self.main, self.threads.len());
+        let (Snapshot { id, parent, name, .. }, count) = (&self.main, self.threads.len());
         let who = format!("process {id} ({})", quoted(name));
         let plural = if count == 1 { "" } else { "s" };
         let mut clauses = vec![format!("watched {who}, a child of process {parent}, with {count} thread{plural}")];
-        clauses.extend(self.is_forked.then(|| "forked without exec".into()));
+        if self.is_forked {
+            clauses.push("forked without exec".into());
+        }
         clauses.extend(self.rank.map(|rank| format!("rank {rank}")));
-        clauses.extend(is_named.then(|| "as asked".into()));
-        clauses.extend(silence.filter(|_| is_named).map(|time| format!("silent for {} s", time.as_secs())));
+        if is_named {
+            clauses.push("as asked".into());
+            clauses.extend(silence.map(|time| format!("silent for {} s", time.as_secs())));
+        }
         match self.access {
             Access::Full => {}
             Access::Denied => clauses.push("without permission to trace it".into()),
@@ -110,7 +114,7 @@ impl Process {
         }
         let (mut text, mut stacks) = (clauses.join(", ") + "\n", BTreeSet::new());
         for thread in &self.threads {
-            text += &format!("thread {} of {who} {}\n", thread.look.id, thread.doing());
+            text += &format!("thread {} of {who} {}\n", thread.snapshot.id, thread.doing());
             let frames = &thread.frames;
             // The idle workers of a pool all have one stack.
             if stacks.insert(frames) || thread.waiting.wait.is_lock() {
@@ -138,12 +142,18 @@ impl Thread {
         if !peers.is_empty() {
             clauses.push(format!("depending on process {}", Vec::from_iter(peers.iter().map(Id::to_string)).join(" ")));
         }
-        let wchan = self.look.wchan.as_ref().filter(|_| matches!(wait, Wait::Kernel | Wait::Other));
+        let wchan = self.snapshot.wchan.as_ref().filter(|_| matches!(wait, Wait::Kernel | Wait::Other));
         clauses.extend(wchan.map(|function| format!("at {}", quoted(function))));
         clauses.extend(mount.as_ref().map(|(kind, point)| format!("on {} at {}", quoted(kind), quoted(point))));
-        clauses.extend(is_shared.then(|| "in shared memory".into()));
-        clauses.extend(is_timed.then(|| "with a time limit".into()));
-        clauses.extend((self.wakes && *wait != Wait::Running).then(|| "and wakes at times".into()));
+        if *is_shared {
+            clauses.push("in shared memory".into());
+        }
+        if *is_timed {
+            clauses.push("with a time limit".into());
+        }
+        if self.wakes && *wait != Wait::Running {
+            clauses.push("and wakes at times".into());
+        }
         clauses.join(", ")
     }
 }

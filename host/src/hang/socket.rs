@@ -4,13 +4,13 @@ use std::net::{IpAddr, SocketAddr};
 
 use whyfail_core::Wait;
 
-use super::proc::Look;
+use super::proc::Snapshot;
 use super::seen::{Link, Waiting};
-use crate::probe::read::value;
+use crate::probe::read::text_of;
 
 /// `name` is the socket's in `/proc/PID/fd`.
-pub fn waiting(thread: &Look, wait: Wait, name: &str) -> Waiting {
-    let tables = [value(thread.file("net/tcp")), value(thread.file("net/tcp6"))];
+pub fn waiting(thread: &Snapshot, wait: Wait, name: &str) -> Waiting {
+    let tables = [text_of(thread.file("net/tcp")), text_of(thread.file("net/tcp6"))];
     let rows = || tables.iter().flat_map(|table| table.lines()).filter_map(row);
     let Some((local, remote, _)) = rows().find(|(_, remote, own)| own == name && remote.port() != 0) else {
         return wait.into();

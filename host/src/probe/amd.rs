@@ -4,12 +4,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use whyfail_core::bundle::{Outcome, quoted};
+use whyfail_core::bundle::{ProbeStatus, quoted};
 
 use super::gather::Probe;
 use super::machine::Machine;
 use super::pci::{DISPLAY_CONTROLLER, PciDevice};
-use super::read::{self, Reading, entries, name_of, value};
+use super::read::{self, Reading, entries, name_of, text_of};
 use super::system::variables_probe;
 
 pub(super) const ERROR_COUNTS: &str = "amdgpu's error counts in /sys, or else amd-smi metric --ecc";
@@ -55,14 +55,16 @@ impl Machine {
             let name = |gpu| if is_instinct(gpu) { "AMD accelerator" } else { "AMD GPU" };
             let mut text: String = gpus.iter().map(|gpu| gpu.describe(name(gpu))).collect();
             for folder in folders {
-                let release = value(folder.join(".info/version"));
+                let release = text_of(folder.join(".info/version"));
                 text += &format!("ROCm {release} is installed in /opt/{}\n", quoted(name_of(&folder)));
             }
             // A GPU has its files once the driver has started it.
             let nodes = gpus.iter().flat_map(|gpu| entries(gpu.folder.join("drm")));
             let nodes = nodes.filter(|node| name_of(node).starts_with("renderD"));
             let mut files: Vec<String> = nodes.map(|node| format!("/dev/dri/{}", name_of(&node))).collect();
-            files.splice(..0, gpus.iter().any(PciDevice::has_driver).then(|| "/dev/kfd".to_owned()));
+            if gpus.iter().any(PciDevice::has_driver) {
+                files.insert(0, "/dev/kfd".to_owned());
+            }
             text.extend(files.iter().map(|file| machine.device_file(file)));
             Ok(text)
         };
@@ -123,16 +125,16 @@ fn error_counts(gpus: &[PciDevice], deadline: Instant) -> Reading {
     if gpus.iter().any(|gpu| counters(gpu).is_empty()) {
         return match read::run_installed("amd-smi metric --ecc", TOOL_FOLDERS, deadline) {
             // Where it has no counts either, as in many guests, it prints `N/A`.
-            (Outcome::Complete, text) if !text.lines().any(is_total) => (Outcome::Absent, String::new()),
+            (ProbeStatus::Complete, text) if !text.lines().any(is_total) => (ProbeStatus::Absent, String::new()),
             reading => reading,
         };
     }
-    let (mut outcome, mut text) = (Outcome::Complete, String::new());
+    let (mut outcome, mut text) = (ProbeStatus::Complete, String::new());
     for gpu in gpus {
         for (block, file) in counters(gpu) {
             let counts = counts(&file).map(|(ue, ce)| format!("{ue} uncorrectable and {ce} correctable errors"));
             if counts.is_none() {
-                outcome = Outcome::Failed;
+                outcome = ProbeStatus::Failed;
             }
             let counts = counts.as_deref().unwrap_or("no readable count of errors");
             text += &format!("AMD GPU {} has {counts} in its {block} block\n", gpu.address());

@@ -5,12 +5,12 @@ use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use whyfail_core::bundle::Outcome;
+use whyfail_core::bundle::ProbeStatus;
 
 use super::gather::Probe;
 use super::machine::Machine;
 use super::pci::PciDevice;
-use super::read::{self, Reading, entries, name_of, value};
+use super::read::{self, Reading, entries, name_of, text_of};
 use super::system::variables_probe;
 
 pub(super) const NPU_QUERY: &str = "npu-smi info";
@@ -68,10 +68,13 @@ impl Machine {
     }
 
     pub(super) fn npu_state(&self) -> Option<Probe> {
+        if !self.has_npu() {
+            return None;
+        }
         // A container or a confined job is shown only its own NPUs.
-        let sees_all = || !self.is_container() && self.npu_files().iter().all(|file| self.may_open(file));
-        let expected = || if sees_all() { self.npus().iter().filter(|npu| npu.has_driver()).count() } else { 0 };
-        self.has_npu().then(expected).map(|expected| Probe::new("gpu", NPU_QUERY, move |end| state(expected, end)))
+        let sees_all = !self.is_container() && self.npu_files().iter().all(|file| self.may_open(file));
+        let expected = if sees_all { self.npus().iter().filter(|npu| npu.has_driver()).count() } else { 0 };
+        Some(Probe::new("gpu", NPU_QUERY, move |deadline| state(expected, deadline)))
     }
 
     pub(crate) fn cann(&self) -> Vec<Probe> {
@@ -82,7 +85,7 @@ impl Machine {
         let folders: Vec<PathBuf> = chosen.into_iter().chain(CANN_FOLDERS.iter().map(|it| self.path(it))).collect();
         let release = move || {
             let mut files = folders.iter().flat_map(entries).map(|arch| arch.join("ascend_toolkit_install.info"));
-            files.find(|file| file.is_file()).map(|file| value(file) + "\n").ok_or(ErrorKind::NotFound.into())
+            files.find(|file| file.is_file()).map(|file| text_of(file) + "\n").ok_or(ErrorKind::NotFound.into())
         };
         vec![
             Probe::computed("driver", "ascend_toolkit_install.info in ASCEND_HOME_PATH or /usr/local/Ascend", release),
@@ -108,8 +111,8 @@ fn state(expected: usize, deadline: Instant) -> Reading {
     let run = |line: &str| read::run_installed(line, TOOL_FOLDERS, deadline);
     let (mut outcome, table) = run(NPU_QUERY);
     let chips = chips(&table);
-    if outcome != Outcome::Complete || chips.is_empty() {
-        return (if outcome == Outcome::Complete { Outcome::Failed } else { outcome }, table);
+    if outcome != ProbeStatus::Complete || chips.is_empty() {
+        return (if outcome == ProbeStatus::Complete { ProbeStatus::Failed } else { outcome }, table);
     }
     let mut text = table.clone();
     if chips.len() < expected {
@@ -120,7 +123,7 @@ fn state(expected: usize, deadline: Instant) -> Reading {
         let line = format!("{NPU_QUERY} -t health -i {card}{chip}");
         let (ended, codes) = run(&line);
         if !codes.contains("Error Code") {
-            outcome = if ended == Outcome::Stuck { ended } else { Outcome::Failed };
+            outcome = if ended == ProbeStatus::Stuck { ended } else { ProbeStatus::Failed };
         }
         text += &format!("{line}\n{codes}");
     }

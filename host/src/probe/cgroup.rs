@@ -4,7 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::machine::Machine;
-use super::read::{absent_if_empty, value};
+use super::read::{absent_if_empty, text_of};
 
 /// The first version shows a number near 2^63 for no limit.
 const UNLIMITED: u64 = 1 << 62;
@@ -19,11 +19,11 @@ struct Group {
 impl Group {
     fn limit(&self) -> Option<u64> {
         let file = if self.is_unified { "memory.max" } else { "memory.limit_in_bytes" };
-        value(self.folder.join(file)).parse().ok().filter(|&limit| limit < UNLIMITED)
+        text_of(self.folder.join(file)).parse().ok().filter(|&limit| limit < UNLIMITED)
     }
 
     fn counter(&self, file: &str, key: &str) -> u64 {
-        let text = value(self.folder.join(file));
+        let text = text_of(self.folder.join(file));
         text.lines().find_map(|line| line.strip_prefix(key)?.parse().ok()).unwrap_or(0)
     }
 
@@ -39,7 +39,7 @@ impl Group {
 
 /// Innermost first.
 fn groups(machine: &Machine) -> Vec<Group> {
-    let membership = value(machine.path("/proc/self/cgroup"));
+    let membership = text_of(machine.path("/proc/self/cgroup"));
     let find = |wanted: &str| {
         membership.lines().find_map(|line| {
             let (controllers, path) = line.split_once(':')?.1.split_once(':')?;

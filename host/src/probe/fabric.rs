@@ -5,12 +5,12 @@ use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
-use whyfail_core::bundle::Outcome;
+use whyfail_core::bundle::ProbeStatus;
 
 use super::gather::Probe;
 use super::kernel::uptime;
 use super::machine::Machine;
-use super::read::{self, entries, lines_where, name_of, value};
+use super::read::{self, entries, lines_where, name_of, text_of};
 use super::recent::{from_line, local_time, within};
 
 const UNIT_STATUS: &str = "systemctl status --no-pager --lines=0 nvidia-fabricmanager.service";
@@ -49,8 +49,10 @@ impl Machine {
     fn fabric_state(&self) -> Probe {
         let processes = self.path("/proc");
         Probe::new("fabric", &format!("the list of processes, or else {UNIT_STATUS}"), move |deadline| {
-            match entries(processes).iter().find(|process| value(process.join("comm")) == "nv-fabricmanage") {
-                Some(process) => (Outcome::Complete, format!("Fabric Manager runs as process {}\n", name_of(process))),
+            match entries(processes).iter().find(|process| text_of(process.join("comm")) == "nv-fabricmanage") {
+                Some(process) => {
+                    (ProbeStatus::Complete, format!("Fabric Manager runs as process {}\n", name_of(process)))
+                }
                 None => read::run(UNIT_STATUS, deadline),
             }
         })
@@ -58,7 +60,7 @@ impl Machine {
 
     /// The log spans boots and restarts, and only its last start says anything of the present.
     fn fabric_log(&self) -> Probe {
-        let settings = value(self.path(SETTINGS));
+        let settings = text_of(self.path(SETTINGS));
         let named = settings.lines().find_map(|line| line.trim().strip_prefix("LOG_FILE_NAME="));
         let source = named.filter(|name| name.starts_with('/')).unwrap_or(USUAL_LOG);
         let (path, since, zone) = (self.path(source), self.since, self.time_zone());
@@ -69,13 +71,13 @@ impl Machine {
             }
             let (mut outcome, mut text) = read::end_of_file(&path, read::LOG_BYTES);
             if let Some(banner) = text.rfind("Fabric Manager version") {
-                (outcome, text) = (Outcome::Complete, from_line(&text, banner));
+                (outcome, text) = (ProbeStatus::Complete, from_line(&text, banner));
             }
             let time_of = |line: &str| local_time("[%b %d %Y %H:%M:%S", line.split_once(']')?.0, &zone);
             let read = text.len();
             let (outcome, text) = within(since, (outcome, text), time_of);
             // Whatever was cut off above a line that is too old is older still.
-            (if text.len() < read { Outcome::Complete } else { outcome }, text)
+            (if text.len() < read { ProbeStatus::Complete } else { outcome }, text)
         })
     }
 }

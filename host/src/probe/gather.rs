@@ -5,7 +5,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use whyfail_core::bundle::{Outcome, Section, thinned};
+use whyfail_core::bundle::{ProbeStatus, Section, thinned};
 
 use super::read::{self, Reading, SECTION_BYTES};
 use crate::observer::{Observer, Progress};
@@ -46,7 +46,7 @@ impl Probe {
     pub fn then(self, change: impl FnOnce(String) -> String + Send + 'static) -> Self {
         let Self { name, source, read } = self;
         Self::new(name, &source, |deadline| match read(deadline) {
-            (outcome @ (Outcome::Complete | Outcome::Cut), text) => (outcome, change(text)),
+            (outcome @ (ProbeStatus::Complete | ProbeStatus::Cut), text) => (outcome, change(text)),
             other => other,
         })
     }
@@ -63,8 +63,8 @@ pub fn gather(probes: Vec<Probe>, limit: Duration, observer: &dyn Observer) -> V
     let mut sections = gather_whole(probes, limit, observer);
     for section in sections.iter_mut().filter(|section| section.text.len() > SECTION_BYTES) {
         section.text = thinned(&section.text, SECTION_BYTES);
-        if section.outcome == Outcome::Complete {
-            section.outcome = Outcome::Cut;
+        if section.outcome == ProbeStatus::Complete {
+            section.outcome = ProbeStatus::Cut;
         }
     }
     sections
@@ -74,7 +74,7 @@ pub fn gather(probes: Vec<Probe>, limit: Duration, observer: &dyn Observer) -> V
 pub fn gather_whole(probes: Vec<Probe>, limit: Duration, observer: &dyn Observer) -> Vec<Section> {
     let deadline = Instant::now() + limit;
     let mut sections: Vec<Section> =
-        probes.iter().map(|probe| Section::new(probe.name, &probe.source, Outcome::Stuck, String::new())).collect();
+        probes.iter().map(|probe| Section::new(probe.name, &probe.source, ProbeStatus::Stuck, String::new())).collect();
     let mut waiting: Vec<usize> = (0..probes.len()).collect();
     let (sender, readings) = mpsc::channel();
     for (index, probe) in probes.into_iter().enumerate() {

@@ -22,14 +22,14 @@ pub(crate) fn state_tool(source: &str, has_nvidia_gpu: bool) -> Option<&'static 
 
 impl Machine {
     pub(crate) fn driver(&self) -> Vec<Probe> {
-        let mut probes = if self.is_other_makers() { Vec::new() } else { self.nvidia_driver() };
+        let mut probes = if self.has_only_other_makers() { Vec::new() } else { self.nvidia_driver() };
         probes.extend([self.amd_driver(), self.ascend_driver()].into_iter().flatten());
         probes
     }
 
     pub(crate) fn gpu(&self) -> Vec<Probe> {
         let nvidias = [GPU_QUERY, "nvidia-smi nvlink --status", "nvidia-smi topo -m"].map(|line| command("gpu", line));
-        let mut probes = if self.is_other_makers() { Vec::new() } else { Vec::from(nvidias) };
+        let mut probes = if self.has_only_other_makers() { Vec::new() } else { Vec::from(nvidias) };
         probes.extend(self.amd_errors().into_iter().chain(self.npu_state()));
         probes
     }
@@ -44,7 +44,7 @@ impl Machine {
     }
 
     /// Whether it computes on other makers' devices alone, so that a leftover `nvidia-smi` rightly fails.
-    fn is_other_makers(&self) -> bool {
+    fn has_only_other_makers(&self) -> bool {
         (self.has_npu() || self.has_rocm_gpu()) && !self.has_gpu() && !self.path(NVIDIA_DRIVER).exists()
     }
 

@@ -9,7 +9,7 @@ use std::sync::mpsc::Sender;
 use std::time::{Duration, Instant};
 
 use rustix::time::{ClockId, clock_gettime};
-use whyfail_core::bundle::Outcome;
+use whyfail_core::bundle::ProbeStatus;
 
 use super::gather::Probe;
 use super::machine::{Machine, ago};
@@ -69,30 +69,32 @@ impl Machine {
                 Ok(outcome) => outcome,
                 // Members of `adm` may read the journal but not the device; others get an empty answer.
                 Err(error) => match read::journal(&journal, deadline) {
-                    (outcome @ (Outcome::Complete | Outcome::Cut), text) if !text.is_empty() => {
+                    (outcome @ (ProbeStatus::Complete | ProbeStatus::Cut), text) if !text.is_empty() => {
                         journal_records(&text).into_iter().for_each(keep);
                         outcome
                     }
                     _ => return read::failure(error),
                 },
             };
-            // The listener may have given up.
-            let _ = listener.map(|listener| listener.send(messages));
-            (if is_cut { Outcome::Cut } else { outcome }, String::from_utf8_lossy(&log).into_owned())
+            if let Some(listener) = listener {
+                // It may have given up.
+                let _ = listener.send(messages);
+            }
+            (if is_cut { ProbeStatus::Cut } else { outcome }, String::from_utf8_lossy(&log).into_owned())
         })
     }
 }
 
-fn read_device(device: &Path, deadline: Instant, keep: &mut dyn FnMut(Record)) -> io::Result<Outcome> {
+fn read_device(device: &Path, deadline: Instant, keep: &mut dyn FnMut(Record)) -> io::Result<ProbeStatus> {
     let file = OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK).open(device)?;
     let mut reader = BufReader::with_capacity(RECORD_BYTES, file);
     let mut record = Vec::new();
     while Instant::now() < deadline {
         record.clear();
         match reader.read_until(b'\n', &mut record) {
-            Ok(0) => return Ok(Outcome::Complete),
+            Ok(0) => return Ok(ProbeStatus::Complete),
             Ok(_) => {}
-            Err(error) if error.kind() == ErrorKind::WouldBlock => return Ok(Outcome::Complete),
+            Err(error) if error.kind() == ErrorKind::WouldBlock => return Ok(ProbeStatus::Complete),
             // Records were overwritten while we read.
             Err(error) if error.kind() == ErrorKind::BrokenPipe => continue,
             Err(error) => return Err(error),
@@ -101,7 +103,7 @@ fn read_device(device: &Path, deadline: Instant, keep: &mut dyn FnMut(Record)) -
             message.split("\\x0a").for_each(|line| keep(Record { time, message: line.to_owned() }));
         }
     }
-    Ok(Outcome::Cut)
+    Ok(ProbeStatus::Cut)
 }
 
 /// `4,1021,5620273119,-;text`. Priorities from 8 on are lines that programs wrote.

@@ -14,11 +14,11 @@ use whyfail_elf::{FailedProcess, Fault, OnDamage, Postmortem, Remedy, Resolver};
 
 use super::gather::Probe;
 use super::mentions;
-use super::owner::{describe_environments_owner, describe_owner, resolved};
+use super::owner::{describe_conda_or_python_owner, describe_owner, resolved};
 use super::python::package_folders;
 use super::read::{self, name_of};
 use crate::disk::Disk;
-use crate::failed::{Failed, Scene};
+use crate::failed::{ExitedProcess, FailedRun};
 use crate::this_system::this_system;
 
 /// The loader's status when it gives up on a program.
@@ -30,8 +30,8 @@ const MAX_SCRIPT_BYTES: u64 = 1 << 20;
 const PACKAGE_FOLDERS: &[&str] = &["site-packages", "dist-packages", "node_modules"];
 const QT_FAILURE: &str = "Could not load the Qt platform plugin \"";
 
-struct Inquiry<'a> {
-    scene: &'a Scene,
+struct LoadAccount<'a> {
+    run: &'a FailedRun,
     deadline: Instant,
     text: String,
     described: BTreeSet<PathBuf>,
@@ -40,33 +40,33 @@ struct Inquiry<'a> {
 }
 
 /// `is_wanted` says that a rule asks how the command's own program would load, even if nothing is wrong with that.
-pub fn loading(scene: Arc<Scene>, is_wanted: bool) -> Probe {
+pub fn loading(run: Arc<FailedRun>, is_wanted: bool) -> Probe {
     Probe::new("target", "how the files of the run would load", move |deadline| {
-        let mut inquiry = Inquiry {
-            scene: &scene,
+        let mut account = LoadAccount {
+            run: &run,
             deadline,
             text: String::new(),
             described: BTreeSet::new(),
             missing: BTreeSet::new(),
         };
-        scene.failures.iter().for_each(|failed| inquiry.examine_program(failed));
+        run.failures.iter().for_each(|failed| account.examine_program(failed));
         // Wrappers fail too, but the process that opens libraries has mapped more files than they have.
-        if let Some(host) = scene.failures.iter().rev().max_by_key(|failed| failed.process().mapped.len()) {
-            inquiry.examine_opened_files(host);
+        if let Some(host) = run.failures.iter().rev().max_by_key(|failed| failed.process().mapped.len()) {
+            account.examine_opened_files(host);
         }
-        if let Some(program) = scene.program.as_ref().filter(|_| is_wanted && inquiry.described.is_empty()) {
+        if let Some(program) = run.program.as_ref().filter(|_| is_wanted && account.described.is_empty()) {
             let resolver = Resolver::new(&Disk, this_system());
             if let Ok(resolution) = resolver.resolve(program, OnDamage::Describe) {
-                inquiry.text += &resolution.text;
-                inquiry.describe_owners(&resolution.faults);
+                account.text += &resolution.text;
+                account.describe_owners(&resolution.faults);
             }
         }
-        read::finish(read::absent_if_empty(inquiry.text))
+        read::finish(read::absent_if_empty(account.text))
     })
 }
 
-impl Inquiry<'_> {
-    fn examine_program(&mut self, failed: &Failed) {
+impl LoadAccount<'_> {
+    fn examine_program(&mut self, failed: &ExitedProcess) {
         let process = failed.process();
         let postmortem = Postmortem::new(&Disk, &process);
         if failed.has_crashed() {
@@ -75,8 +75,8 @@ impl Inquiry<'_> {
             }
         }
         // The loader's message may have gone to a file, but then its status came through.
-        let gave_up = failed.exit_code() == Some(NOT_LOADED) && self.scene.exit_code == NOT_LOADED;
-        if gave_up || !self.scene.errors.is_empty() {
+        let gave_up = failed.exit_code() == Some(NOT_LOADED) && self.run.exit_code == NOT_LOADED;
+        if gave_up || !self.run.errors.is_empty() {
             let faults = postmortem.faults(&process.program);
             let lacks_library = faults.iter().any(|fault| matches!(fault, Fault::Missing { .. }));
             if gave_up && lacks_library || faults.iter().any(|fault| self.was_printed(fault)) {
@@ -85,14 +85,14 @@ impl Inquiry<'_> {
         }
     }
 
-    fn examine_opened_files(&mut self, host: &Failed) {
-        let (scene, process) = (self.scene, host.process());
-        let failed_plugin = scene.output.rsplit_once(QT_FAILURE).and_then(|(_, rest)| rest.split('"').next());
-        if scene.errors.is_empty() && scene.libraries.is_empty() && failed_plugin.is_none() {
+    fn examine_opened_files(&mut self, host: &ExitedProcess) {
+        let (run, process) = (self.run, host.process());
+        let failed_plugin = run.output.rsplit_once(QT_FAILURE).and_then(|(_, rest)| rest.split('"').next());
+        if run.errors.is_empty() && run.libraries.is_empty() && failed_plugin.is_none() {
             return;
         }
         let postmortem = Postmortem::new(&Disk, &process);
-        let named = mentions::files(&scene.errors, LINES_READ, &scene.folders());
+        let named = mentions::files(&run.errors, LINES_READ, &run.folders());
         let is_openable = |path: &&PathBuf| is_library_file(name_of(path)) || name_of(path).ends_with(".node");
         for file in named.iter().filter(is_openable) {
             // A library that a program or another library asks for was judged there, with their search paths.
@@ -105,10 +105,10 @@ impl Inquiry<'_> {
             }
         }
 
-        let printed = mentions::files(&scene.output, LINES_READ, &scene.folders());
-        let source = source_text(host, &scene.output);
+        let printed = mentions::files(&run.output, LINES_READ, &run.folders());
+        let source = source_text(host, &run.output);
         let names: BTreeSet<&str> =
-            mentions::names(&scene.errors).filter(|name| is_library_file(name) && !name.contains('/')).collect();
+            mentions::names(&run.errors).filter(|name| is_library_file(name) && !name.contains('/')).collect();
         for name in names {
             if !self.missing.contains(name) {
                 let candidates = postmortem.files_lacking(name, &search_folders(host, &process, &printed));
@@ -117,7 +117,7 @@ impl Inquiry<'_> {
                 }
             }
         }
-        for name in scene.libraries.iter().filter(|name| !name.contains('/') && !self.missing.contains(*name)) {
+        for name in run.libraries.iter().filter(|name| !name.contains('/') && !self.missing.contains(*name)) {
             // Java and .NET add the prefix and the suffix themselves.
             let name =
                 if is_library_file(name) { name.clone() } else { format!("lib{}.so", name.trim_start_matches("lib")) };
@@ -141,7 +141,7 @@ impl Inquiry<'_> {
             Fault::Denied { path } | Fault::Unmappable { path } | Fault::ExecutableStack { path } => name_of(path),
             _ => return false,
         };
-        self.scene.errors.contains(word)
+        self.run.errors.contains(word)
     }
 
     fn describe(&mut self, postmortem: &Postmortem, file: &Path, mut faults: Vec<Fault>) {
@@ -171,7 +171,7 @@ impl Inquiry<'_> {
                 }
                 Fault::Version { by, library, .. } => {
                     let new = [by, &library.path].into_iter().filter(|path| asked.insert(*path));
-                    Some(new.filter_map(|path| describe_environments_owner(path)).collect())
+                    Some(new.filter_map(|path| describe_conda_or_python_owner(path)).collect())
                 }
                 _ => None,
             };
@@ -209,7 +209,7 @@ fn remedy_lines(remedy: &Remedy, file: &Path) -> Vec<String> {
     }
 }
 
-fn qt_platform(host: &Failed, source: &str) -> Option<String> {
+fn qt_platform(host: &ExitedProcess, source: &str) -> Option<String> {
     match host.variable("QT_QPA_PLATFORM") {
         Some(list) => list.to_str()?.split([';', ':']).next().map(str::to_owned),
         None if mentions::identifiers(source).contains("offscreen") => Some("offscreen".into()),
@@ -218,7 +218,7 @@ fn qt_platform(host: &Failed, source: &str) -> Option<String> {
 }
 
 /// The output, the arguments and the script, which between them name the module that was being imported.
-fn source_text(host: &Failed, output: &str) -> String {
+fn source_text(host: &ExitedProcess, output: &str) -> String {
     let folder = [host.folder.clone()];
     let is_script = |path: &PathBuf| {
         path.extension().is_some_and(|end| ["py", "js", "mjs", "cjs"].iter().any(|known| end == *known))
@@ -231,7 +231,7 @@ fn source_text(host: &Failed, output: &str) -> String {
 }
 
 /// Where the process may have opened a library from: the packages in its traceback, its own folder, and all packages.
-fn search_folders(host: &Failed, process: &FailedProcess, printed: &[PathBuf]) -> Vec<PathBuf> {
+fn search_folders(host: &ExitedProcess, process: &FailedProcess, printed: &[PathBuf]) -> Vec<PathBuf> {
     let package = |file: &PathBuf| {
         let is_package = |step: &&Path| step.parent().is_some_and(|outer| PACKAGE_FOLDERS.contains(&name_of(outer)));
         file.ancestors().find(is_package).map(Path::to_owned)

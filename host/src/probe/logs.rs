@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::mpsc;
 use std::time::Duration;
 
-use whyfail_core::bundle::Outcome;
+use whyfail_core::bundle::ProbeStatus;
 
 use super::gather::Probe;
 use super::kernel::uptime;
@@ -44,11 +44,10 @@ impl Machine {
     /// What the kernel said before a crash or a reset. A last line is added that marks the reboot, so that the rules
     /// take these events as past.
     pub(crate) fn previous_boot(&self) -> Probe {
-        let end_it = |text: String| match text.is_empty() {
-            true => text,
-            false => format!("{text}{:.0} the running kernel was started\n", ago(uptime())),
+        let mark_reboot = |text: String| {
+            if text.is_empty() { text } else { format!("{text}{:.0} the running kernel was started\n", ago(uptime())) }
         };
-        self.journal_of("previous-boot", "--dmesg --boot=-1 --priority=warning --lines=200").then(end_it)
+        self.journal_of("previous-boot", "--dmesg --boot=-1 --priority=warning --lines=200").then(mark_reboot)
     }
 
     /// The age is judged here, since older releases of `coredumpctl` have no `--since`, and no `--quiet` for their hints.
@@ -72,8 +71,8 @@ impl Machine {
 /// These tools fail when they have nothing to show, and their complaints say nothing of the machine.
 fn quiet_on_failure(reading: Reading) -> Reading {
     match reading {
-        (Outcome::Failed, text) if text.contains("ermission") => (Outcome::Denied, String::new()),
-        (Outcome::Failed, _) => (Outcome::Absent, String::new()),
+        (ProbeStatus::Failed, text) if text.contains("ermission") => (ProbeStatus::Denied, String::new()),
+        (ProbeStatus::Failed, _) => (ProbeStatus::Absent, String::new()),
         reading => reading,
     }
 }

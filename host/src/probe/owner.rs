@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use whyfail_core::bundle::{Outcome, quoted};
+use whyfail_core::bundle::{ProbeStatus, quoted};
 use whyfail_elf::python::dist_info;
 
 use super::packages::environment::recorded_files;
@@ -28,34 +28,23 @@ const QUERIES: [Query; 4] = [
 
 /// A line that names the package which installed the file, even if the file is gone. `rules/facts/starting.toml` reads it.
 pub(super) fn describe_owner(path: &Path, deadline: Instant) -> Option<String> {
-    describe_environments_owner(path).or_else(|| {
+    describe_conda_or_python_owner(path).or_else(|| {
         // A package lists `/lib/x` or `/usr/lib/x`, although one folder is a link to the other.
         let real = resolved(path);
         let short = real.strip_prefix("/usr").ok().map(|rest| Path::new("/").join(rest));
         let mut spellings = [real].into_iter().chain(short.filter(|short| short.parent().is_some_and(Path::exists)));
         let package = spellings.find_map(|spelling| system_owner(&spelling, deadline))?;
-        Some(format!(
-            "the system's package {} installed {}
-",
-            quoted(package),
-            quoted(path)
-        ))
+        Some(format!("the system's package {} installed {}\n", quoted(package), quoted(path)))
     })
 }
 
-/// The same for conda's and Python's packages alone. conda comes first, since its packages of Python have a `RECORD` too.
-pub(super) fn describe_environments_owner(path: &Path) -> Option<String> {
+/// The same without the system's packages. conda comes first, since its packages of Python have a `RECORD` too.
+pub(super) fn describe_conda_or_python_owner(path: &Path) -> Option<String> {
     let real = resolved(path);
     let owner = |manager, found: Option<Release>| Some((manager, found?));
     let (manager, (name, version)) =
         owner("conda", conda_owner(&real)).or_else(|| owner("Python", python_owner(&real)))?;
-    Some(format!(
-        "{manager}'s package {} {} installed {}
-",
-        quoted(name),
-        quoted(version),
-        quoted(path)
-    ))
+    Some(format!("{manager}'s package {} {} installed {}\n", quoted(name), quoted(version), quoted(path)))
 }
 
 /// The path without links and `..`, as far as it exists.
@@ -88,7 +77,7 @@ fn system_owner(path: &Path, deadline: Instant) -> Option<String> {
     let is_plain = |text: &&str| text.chars().all(|c| c.is_ascii_alphanumeric() || "/._+-".contains(c));
     let path = path.to_str().filter(is_plain)?;
     QUERIES.iter().find_map(|(command, package)| match read::run(&format!("{command} {path}"), deadline) {
-        (Outcome::Complete, answer) => package(&answer).filter(is_plain).map(str::to_owned),
+        (ProbeStatus::Complete, answer) => package(&answer).filter(is_plain).map(str::to_owned),
         _ => None,
     })
 }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use rustix::fs::{Access, access};
 
 use super::machine::Machine;
-use super::read::{entries, name_of, value};
+use super::read::{entries, name_of, text_of};
 
 /// The start of a PCI class.
 pub(super) const DISPLAY_CONTROLLER: &str = "0x03";
@@ -27,7 +27,7 @@ impl PciDevice {
 
     /// Its number among its vendor's products, such as `0x74a1`.
     pub fn product(&self) -> String {
-        value(self.folder.join("device"))
+        text_of(self.folder.join("device"))
     }
 
     pub fn has_driver(&self) -> bool {
@@ -44,10 +44,10 @@ impl Machine {
     pub(super) fn pci_devices(&self, vendors: &[&str]) -> Vec<PciDevice> {
         let read = |folder: PathBuf| {
             let driver = folder.join("driver").read_link().unwrap_or(NO_DRIVER.into());
-            PciDevice { class: value(folder.join("class")), driver: name_of(&driver).into(), folder }
+            PciDevice { class: text_of(folder.join("class")), driver: name_of(&driver).into(), folder }
         };
         let all = entries(self.path("/sys/bus/pci/devices")).into_iter();
-        all.filter(|folder| vendors.contains(&value(folder.join("vendor")).as_str())).map(read).collect()
+        all.filter(|folder| vendors.contains(&text_of(folder.join("vendor")).as_str())).map(read).collect()
     }
 
     /// A line that says who may use a file such as `/dev/kfd`.

@@ -8,11 +8,11 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use whyfail_core::bundle::{Outcome, thinned};
+use whyfail_core::bundle::{ProbeStatus, thinned};
 use whyfail_core::input::decode;
 
 /// How a probe ended, and what it read.
-pub type Reading = (Outcome, String);
+pub type Reading = (ProbeStatus, String);
 
 pub const SECTION_BYTES: usize = 1 << 20;
 /// A log is read further, since `health` judges all of it, and a section has room for all that is not repetition.
@@ -21,9 +21,9 @@ const EXIT_POLL: Duration = Duration::from_millis(2);
 
 pub(super) fn failure(error: io::Error) -> Reading {
     match error.kind() {
-        ErrorKind::NotFound | ErrorKind::NotADirectory => (Outcome::Absent, String::new()),
-        ErrorKind::PermissionDenied => (Outcome::Denied, String::new()),
-        _ => (Outcome::Failed, error.to_string()),
+        ErrorKind::NotFound | ErrorKind::NotADirectory => (ProbeStatus::Absent, String::new()),
+        ErrorKind::PermissionDenied => (ProbeStatus::Denied, String::new()),
+        _ => (ProbeStatus::Failed, error.to_string()),
     }
 }
 
@@ -40,10 +40,10 @@ pub(super) fn finish(text: io::Result<String>) -> Reading {
 /// Keeps the end of a long text, where a log has its latest lines.
 fn end_of(text: String, limit: usize) -> Reading {
     if text.len() <= limit {
-        return (Outcome::Complete, text);
+        return (ProbeStatus::Complete, text);
     }
     let end = &text[text.ceil_char_boundary(text.len() - limit)..];
-    (Outcome::Cut, end.split_once('\n').map_or(end, |(_, lines)| lines).to_owned())
+    (ProbeStatus::Cut, end.split_once('\n').map_or(end, |(_, lines)| lines).to_owned())
 }
 
 /// Makes room in a log that has passed its limit, and says whether it had.
@@ -76,7 +76,7 @@ pub(super) fn end_of_file(path: &Path, most_bytes: usize) -> Reading {
 }
 
 /// A short file's text; nothing if it cannot be read.
-pub fn value(path: impl AsRef<Path>) -> String {
+pub fn text_of(path: impl AsRef<Path>) -> String {
     fs::read_to_string(path).unwrap_or_default().trim().to_owned()
 }
 
@@ -108,7 +108,7 @@ pub fn run(line: &str, deadline: Instant) -> Reading {
 pub(super) fn run_installed(line: &str, folders: &[&str], deadline: Instant) -> Reading {
     let lines = [line.to_owned()].into_iter().chain(folders.iter().map(|folder| format!("{folder}/{line}")));
     let mut readings = lines.map(|line| run(&line, deadline));
-    readings.find(|(outcome, _)| *outcome != Outcome::Absent).unwrap_or((Outcome::Absent, String::new()))
+    readings.find(|(outcome, _)| *outcome != ProbeStatus::Absent).unwrap_or((ProbeStatus::Absent, String::new()))
 }
 
 /// All the entries that `journalctl` prints for `line`, which must ask for the newest first: if time runs out, it is
@@ -121,7 +121,7 @@ pub(super) fn journal(line: &str, deadline: Instant) -> Reading {
         entries += &text[start.min(end)..end];
         end = start.min(end);
     }
-    (if outcome == Outcome::Stuck && !entries.is_empty() { Outcome::Cut } else { outcome }, entries)
+    (if outcome == ProbeStatus::Stuck && !entries.is_empty() { ProbeStatus::Cut } else { outcome }, entries)
 }
 
 fn try_to_run(line: &str, deadline: Instant, is_log: bool) -> io::Result<Reading> {
@@ -138,16 +138,16 @@ fn try_to_run(line: &str, deadline: Instant, is_log: bool) -> io::Result<Reading
     drop(command);
 
     let (mut bytes, mut chunk, mut is_open) = (Vec::new(), [0; 1 << 16], true);
-    let mut success = Outcome::Complete;
+    let mut success = ProbeStatus::Complete;
     let outcome = loop {
         let left = deadline.saturating_duration_since(Instant::now());
         if is_log && make_room(&mut bytes) {
-            success = Outcome::Cut;
+            success = ProbeStatus::Cut;
         } else if !is_log && bytes.len() > SECTION_BYTES {
             bytes.truncate(bytes.iter().rposition(|&byte| byte == b'\n').unwrap_or(SECTION_BYTES));
-            break Outcome::Cut;
+            break ProbeStatus::Cut;
         } else if left.is_zero() {
-            break Outcome::Stuck;
+            break ProbeStatus::Stuck;
         } else if is_open {
             let timeout = Timespec::try_from(left).unwrap_or_default();
             if poll(&mut [PollFd::new(&output, PollFlags::IN)], Some(&timeout)).is_ok_and(|ready| ready > 0) {
@@ -158,7 +158,7 @@ fn try_to_run(line: &str, deadline: Instant, is_log: bool) -> io::Result<Reading
         } else if let Some(status) = child.try_wait().transpose() {
             // While `run` waits for any child, it may take the status first.
             let has_failed = status.is_ok_and(|status| !status.success());
-            return Ok((if has_failed { Outcome::Failed } else { success }, decode(&bytes)));
+            return Ok((if has_failed { ProbeStatus::Failed } else { success }, decode(&bytes)));
         } else {
             thread::sleep(EXIT_POLL);
         }

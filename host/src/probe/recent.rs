@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
-use whyfail_core::bundle::Outcome;
+use whyfail_core::bundle::ProbeStatus;
 
 use super::machine::ago;
 use super::read::Reading;
@@ -13,7 +13,7 @@ use super::read::Reading;
 /// Drops the lines that are older than `age`. A line with no time goes with the one above it.
 pub(super) fn within(age: Option<Duration>, reading: Reading, time_of: impl Fn(&str) -> Option<Timestamp>) -> Reading {
     let (outcome, text) = reading;
-    let (Some(age), Outcome::Complete | Outcome::Cut) = (age, &outcome) else { return (outcome, text) };
+    let (Some(age), ProbeStatus::Complete | ProbeStatus::Cut) = (age, &outcome) else { return (outcome, text) };
     let earliest = ago(age).as_second();
     let is_recent = |line: &str| time_of(line).map(|time| time.as_second() >= earliest);
     let mut is_kept = text.lines().find_map(is_recent).unwrap_or(true);

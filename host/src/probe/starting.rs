@@ -17,7 +17,7 @@ use super::gather::Probe;
 use super::mentions;
 use super::read::{self, name_of};
 use crate::disk::Disk;
-use crate::failed::Scene;
+use crate::failed::FailedRun;
 use crate::programs::is_runnable;
 
 /// A program that does not start is among the last things that a run says.
@@ -40,29 +40,29 @@ const TOOL_FOLDERS: &[&str] = &[
     "/sbin",
 ];
 
-pub fn starting(scene: Arc<Scene>) -> Probe {
+pub fn starting(run: Arc<FailedRun>) -> Probe {
     Probe::computed("target", "the first bytes and modes of the programs that the run names", move || {
-        let mut text: String = named_files(&scene).iter().flat_map(|file| describe(file, &scene)).collect();
-        text.extend(installed_tools(&scene));
+        let mut text: String = named_files(&run).iter().flat_map(|file| describe(file, &run)).collect();
+        text.extend(installed_tools(&run));
         read::absent_if_empty(text)
     })
 }
 
-fn named_files(scene: &Scene) -> Vec<PathBuf> {
-    let mut files = Vec::from_iter(scene.program.as_ref().and_then(|program| std::path::absolute(program).ok()));
-    for failed in &scene.failures {
+fn named_files(run: &FailedRun) -> Vec<PathBuf> {
+    let mut files = Vec::from_iter(run.program.as_ref().and_then(|program| std::path::absolute(program).ok()));
+    for failed in &run.failures {
         if failed.arguments.first().is_some_and(|program| SCRIPT_RUNNERS.contains(&name_of(program.as_ref()))) {
             let folder = [failed.folder.clone()];
             files.extend(failed.arguments[1..].iter().find_map(|word| mentions::file(word.as_ref(), &folder)));
         }
     }
-    files.extend(mentions::files(&scene.output, LINES_READ, &scene.folders()));
+    files.extend(mentions::files(&run.output, LINES_READ, &run.folders()));
     files.sort();
     files.dedup();
     files
 }
 
-fn describe(file: &Path, scene: &Scene) -> Vec<String> {
+fn describe(file: &Path, run: &FailedRun) -> Vec<String> {
     let mut head = Vec::new();
     if File::open(file).and_then(|opened| opened.take(HEAD_BYTES).read_to_end(&mut head)).is_err() {
         return Vec::new();
@@ -75,7 +75,7 @@ fn describe(file: &Path, scene: &Scene) -> Vec<String> {
 
     let mut remarks = Vec::new();
     // Where the file may be written, only executing it can have been denied.
-    let was_executed = scene.exit_code == NOT_EXECUTABLE || access(file, Access::WRITE_OK).is_ok();
+    let was_executed = run.exit_code == NOT_EXECUTABLE || access(file, Access::WRITE_OK).is_ok();
     if is_program && was_executed && access(file, Access::EXEC_OK).is_err() && !Disk.is_mounted_noexec(file) {
         remarks.push("is a program without execute permission".to_owned());
     }
@@ -83,27 +83,27 @@ fn describe(file: &Path, scene: &Scene) -> Vec<String> {
         remarks.push("is a script whose lines end in a carriage return".to_owned());
     }
     if let Some(line) = first_line.strip_prefix("#!") {
-        remarks.extend(script_interpreter(file, line, scene));
+        remarks.extend(script_interpreter(file, line, run));
     }
     remarks.extend(loader.into_iter().flat_map(|(loader, arch)| elf_interpreter(&loader, arch)));
     remarks.iter().map(|remark| format!("{} {remark}\n", quoted(file))).collect()
 }
 
 /// The folders on `PATH`, as any of the failed processes had it.
-fn searched_folders(scene: &Scene) -> Vec<PathBuf> {
-    let lists = scene.failures.iter().filter_map(|failed| failed.variable("PATH")).chain(env::var_os("PATH"));
+fn searched_folders(run: &FailedRun) -> Vec<PathBuf> {
+    let lists = run.failures.iter().filter_map(|failed| failed.variable("PATH")).chain(env::var_os("PATH"));
     lists.flat_map(|list| env::split_paths(&list).collect::<Vec<_>>()).collect()
 }
 
 /// A line for each tool that the run missed although it is installed, such as in an environment that is not active.
-fn installed_tools(scene: &Scene) -> Vec<String> {
-    let own = scene.program.iter().filter_map(|program| Some(std::path::absolute(program).ok()?.parent()?.to_owned()));
+fn installed_tools(run: &FailedRun) -> Vec<String> {
+    let own = run.program.iter().filter_map(|program| Some(std::path::absolute(program).ok()?.parent()?.to_owned()));
     let home = PathBuf::from(env::var_os("HOME").unwrap_or_default());
     let usual = TOOL_FOLDERS.iter().map(|folder| home.join(folder)).filter(|folder| folder.is_absolute());
-    let (others, searched): (Vec<PathBuf>, _) = (own.chain(usual).collect(), searched_folders(scene));
+    let (others, searched): (Vec<PathBuf>, _) = (own.chain(usual).collect(), searched_folders(run));
     let find =
         |name: &str, folders: &[PathBuf]| folders.iter().map(|folder| folder.join(name)).find(|it| is_runnable(it));
-    let absent = scene.tools.iter().filter(|name| !name.contains('/'));
+    let absent = run.tools.iter().filter(|name| !name.contains('/'));
     let place = |name: &String| match find(name, &searched) {
         Some(_) => Some(format!("the tool {} is on PATH\n", quoted(name))),
         None => Some(format!("the tool {} lies outside PATH, at {}\n", quoted(name), quoted(find(name, &others)?))),
@@ -111,10 +111,10 @@ fn installed_tools(scene: &Scene) -> Vec<String> {
     absent.filter_map(place).collect()
 }
 
-fn script_interpreter(script: &Path, line: &str, scene: &Scene) -> Vec<String> {
+fn script_interpreter(script: &Path, line: &str, run: &FailedRun) -> Vec<String> {
     let mut words = line.split_whitespace();
     let Some(first) = words.next().map(Path::new) else { return Vec::new() };
-    let folders = searched_folders(scene);
+    let folders = searched_folders(run);
     let is_through_env = name_of(first) == "env" && first.exists();
     let wanted = if is_through_env {
         words.find(|word| !word.starts_with('-') && !word.contains('=')).map(Path::new)
@@ -122,7 +122,7 @@ fn script_interpreter(script: &Path, line: &str, scene: &Scene) -> Vec<String> {
         Some(first)
     };
     let Some(wanted) = wanted else { return Vec::new() };
-    let places = if is_through_env { folders.clone() } else { scene.folders() };
+    let places = if is_through_env { folders.clone() } else { run.folders() };
     if places.iter().any(|folder| folder.join(wanted).exists()) {
         return Vec::new();
     }

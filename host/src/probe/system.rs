@@ -8,7 +8,7 @@ use whyfail_core::bundle::quoted;
 use super::cgroup;
 use super::gather::{Probe, command};
 use super::machine::Machine;
-use super::read::{lines_where, value};
+use super::read::{lines_where, text_of};
 
 /// The only variables whose values are ever copied, but for those that AMD's and Huawei's probes list.
 const VARIABLES: &[&str] = &[
@@ -86,8 +86,10 @@ impl Machine {
     pub(crate) fn environment(&self) -> Vec<Probe> {
         let preload = self.path("/etc/ld.so.preload");
         let read = move || {
-            let preloaded: String =
-                value(preload).split_whitespace().map(|path| format!("always preloaded: {}\n", quoted(path))).collect();
+            let preloaded: String = text_of(preload)
+                .split_whitespace()
+                .map(|path| format!("always preloaded: {}\n", quoted(path)))
+                .collect();
             Ok(variables(VARIABLES) + &preloaded)
         };
         vec![Probe::computed("environment", &format!("/etc/ld.so.preload, and {}", VARIABLES.join(" ")), read)]

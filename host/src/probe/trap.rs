@@ -1,6 +1,7 @@
 //! The kernel names the file and the place of an illegal instruction, but not the instruction. This reads it there.
 
 use std::collections::{BTreeSet, HashMap};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -72,7 +73,6 @@ impl Machine {
 
 /// None if the file cannot be the one that was mapped `age` ago.
 fn instruction(path: &Path, trap: &Address, age: Duration) -> Option<Vec<u8>> {
-    use std::os::unix::fs::MetadataExt;
     // An installer can set the modification time back, but not the change time. Two seconds allow for rounding.
     let changed = jiff::Timestamp::from_second(path.metadata().ok()?.ctime()).ok()?;
     if changed.duration_since(ago(age)).as_secs() >= 2 {

@@ -4,11 +4,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use whyfail_core::bundle::{Outcome, Section};
+use whyfail_core::bundle::{ProbeStatus, Section};
 use whyfail_core::report::EndingKind;
 use whyfail_core::{Catalogue, ProbeGroup, Report};
 
-use crate::failed::Scene;
+use crate::failed::FailedRun;
 use crate::maps::Maps;
 use crate::observer::Observer;
 use crate::probe;
@@ -20,7 +20,7 @@ use crate::probe::python::python_packages;
 use crate::probe::starting::starting;
 
 /// How the run went, as far as that decides what else to read.
-pub struct Failure {
+pub struct ProbeHints {
     pub program: Option<PathBuf>,
     /// The interpreter that the run was seen to start.
     pub python: Option<PathBuf>,
@@ -31,7 +31,7 @@ pub struct Failure {
     pub maps: Option<Maps>,
 }
 
-impl Failure {
+impl ProbeHints {
     /// The probes that the run calls for, and those that the rules in `first`, the diagnosis of its output, ask for.
     pub fn wanted_probes(&self, first: &Report, catalogue: &Catalogue) -> Vec<ProbeGroup> {
         let found = first.findings.iter().chain(&first.notices);
@@ -56,17 +56,17 @@ impl Failure {
         wanted
     }
 
-    pub fn gather(&self, wanted: &[ProbeGroup], scene: Scene, observer: &dyn Observer) -> Vec<Section> {
+    pub fn gather(&self, wanted: &[ProbeGroup], run: FailedRun, observer: &dyn Observer) -> Vec<Section> {
         let machine = Machine::default();
         let uses_gpu = wanted.contains(&ProbeGroup::Gpu);
         // Only a GPU's fault outlasts the time before the run.
         let earliest = if uses_gpu { Duration::ZERO } else { self.started };
         let mut probes = vec![machine.kernel_log(earliest, Some(Vec::from_iter(self.program.clone())), None)];
-        let scene = Arc::new(scene);
+        let run = Arc::new(run);
         let is_python = |it: &PathBuf| !it.starts_with("/usr/bin") && it.with_file_name("python3").exists();
         let python = self.python.clone().or_else(|| self.program.clone().filter(is_python));
-        probes.push(requirements(scene.clone(), python.clone()));
-        probes.extend([starting(scene.clone()), loading(scene, wanted.contains(&ProbeGroup::Resolver))]);
+        probes.push(requirements(run.clone(), python.clone()));
+        probes.extend([starting(run.clone()), loading(run, wanted.contains(&ProbeGroup::Resolver))]);
         probes.extend([machine.cpu(), machine.system(), machine.limits(), machine.environment()].into_iter().flatten());
         if uses_gpu {
             probes.extend([machine.driver(), machine.gpu(), machine.fabric(), machine.cuda()].into_iter().flatten());
@@ -76,13 +76,13 @@ impl Failure {
             probes.push(python_packages(python));
         }
         let mut sections = probe::gather::gather(probes, USUAL_TIME_LIMIT, observer);
-        sections.retain(|section| section.outcome != Outcome::Absent);
+        sections.retain(|section| section.outcome != ProbeStatus::Absent);
         sections
     }
 }
 
 /// Whether process ids here are the ones in the kernel's log. It uses those of the first PID namespace, which always has
 /// this inode number.
-pub fn has_kernels_ids() -> bool {
+pub fn is_in_first_pid_namespace() -> bool {
     std::fs::read_link("/proc/self/ns/pid").is_ok_and(|namespace| namespace.as_os_str() == "pid:[4026531836]")
 }

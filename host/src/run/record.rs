@@ -4,17 +4,17 @@ use std::path::Path;
 
 use libc::SIGKILL;
 use whyfail_core::ProbeGroup;
-use whyfail_core::bundle::{Bundle, Outcome, Section, quoted};
+use whyfail_core::bundle::{Bundle, ProbeStatus, Section, quoted};
 use whyfail_core::input::decode;
 
 use super::crash::{describe_death, signal_name};
 use super::ended::Run;
-use super::evidence::{self, Failure};
+use super::evidence::{self, ProbeHints};
 use super::relay::Output;
 use super::supervise::Ending;
 use crate::bundle::bundle;
 use crate::diagnoser::Diagnoser;
-use crate::failed::Scene;
+use crate::failed::FailedRun;
 use crate::observer::Observer;
 use crate::subject::{self, Subject};
 
@@ -38,12 +38,12 @@ impl Run {
         let Self { ending: Ending { status, trace, .. }, pid, program, started, counters, outputs, hang, .. } = self;
         let mut sections = Vec::new();
         for (bytes, is_cut) in outputs.iter().map(Output::tail).filter(|(bytes, _)| !bytes.is_empty()) {
-            let outcome = if is_cut { Outcome::Cut } else { Outcome::Complete };
+            let outcome = if is_cut { ProbeStatus::Cut } else { ProbeStatus::Complete };
             sections.push(Section::new("output", &format!("what {name} printed"), outcome, decode(&bytes)));
         }
         let never_loaded = start_error.is_some();
         if let Some(message) = start_error {
-            sections.push(Section::new("output", "why it did not start", Outcome::Complete, message));
+            sections.push(Section::new("output", "why it did not start", ProbeStatus::Complete, message));
         }
 
         sections.extend(hang);
@@ -65,12 +65,12 @@ impl Run {
         }
         ending.extend(trace.gaps.iter().map(|gap| format!("not traced: {gap}\n")));
         ending.extend(caveat.map(|caveat| format!("{caveat}\n")));
-        sections.push(Section::new("ending", "what whyfail saw", Outcome::Complete, ending));
+        sections.push(Section::new("ending", "what whyfail saw", ProbeStatus::Complete, ending));
         if let Some(maps) = &trace.maps {
             sections.push(Section::new(
                 "libraries",
                 "the failed process's mappings",
-                Outcome::Complete,
+                ProbeStatus::Complete,
                 maps.describe(),
             ));
         }
@@ -78,16 +78,16 @@ impl Run {
         let output = sections.iter().filter(|it| it.name == "output").map(|it| format!("{}\n", it.text)).collect();
         let mut bundle = bundle(sections);
         let first = diagnoser.diagnose([("run", &*bundle.to_string())]);
-        let failure = Failure { program, python, started, never_loaded, maps: trace.maps };
-        let wanted = failure.wanted_probes(&first, &diagnoser.catalogue);
-        let scene = Scene::new(failure.program.clone(), code, trace.failures, output);
-        bundle.sections.extend(failure.gather(&wanted, scene.with_errors(&first, &diagnoser.catalogue), observer));
+        let hints = ProbeHints { program, python, started, never_loaded, maps: trace.maps };
+        let wanted = hints.wanted_probes(&first, &diagnoser.catalogue);
+        let run = FailedRun::new(hints.program.clone(), code, trace.failures, output);
+        bundle.sections.extend(hints.gather(&wanted, run.with_errors(&first, &diagnoser.catalogue), observer));
 
         let mut subjects = vec![Subject::Since(started), Subject::Process(pid)];
         subjects.extend(killed.into_iter().filter(|&other| other != pid).map(Subject::Process));
         if !has_gaps {
             subjects.push(Subject::TracedRun);
-        } else if died_unseen && !evidence::has_kernels_ids() {
+        } else if died_unseen && !evidence::is_in_first_pid_namespace() {
             subjects.push(Subject::EndedProgram(name, signal_name(code - 128)));
         }
         if !wanted.contains(&ProbeGroup::Gpu) {

@@ -132,7 +132,10 @@ impl Output {
             Route::Direct | Route::File { .. } => {}
             Route::Terminal { terminal, to } => pump(&terminal.master, to),
             Route::Pipe { from, to } => {
-                from.lock().ok().and_then(|mut from| from.take()).iter().for_each(|it| pump(it, to))
+                let from = from.lock().ok().and_then(|mut from| from.take());
+                if let Some(from) = from {
+                    pump(&from, to);
+                }
             }
         }
     }

@@ -15,7 +15,7 @@ use super::crash::{CaughtSignal, FAULT_SIGNALS, ThreadStatus};
 use super::exempt::{self, Exemption};
 use super::interpreter;
 use super::sys::{Delivery, Pid, Tracee};
-use super::watch::Watch;
+use super::watch::PtraceWatch;
 use crate::failed::Failures;
 use crate::maps::Maps;
 
@@ -84,7 +84,7 @@ pub struct Tracer {
     threads: HashMap<Pid, Thread>,
     exemptions: HashMap<(u64, u64), Option<Exemption>>,
     programs: u64,
-    watch: Watch,
+    watch: PtraceWatch,
     /// For each signal, when it was last sent from outside, and whether through us.
     sent: HashMap<c_int, (Instant, bool)>,
 }

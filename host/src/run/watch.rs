@@ -21,20 +21,20 @@ const STOPS_A_SECOND: f64 = 100.0;
 /// These start most processes, and trace none.
 const LAUNCHERS: &[&str] = &["sh", "bash", "dash", "zsh", "busybox", "make", "ninja", "xargs", "find"];
 
-pub struct Watch {
+pub struct PtraceWatch {
     since: Instant,
     stops: u32,
     /// How many more times each watched child may stop.
     stops_left: HashMap<Pid, u32>,
 }
 
-impl Default for Watch {
+impl Default for PtraceWatch {
     fn default() -> Self {
         Self { since: Instant::now(), stops: 0, stops_left: HashMap::new() }
     }
 }
 
-impl Watch {
+impl PtraceWatch {
     /// Call it when a thread or a process first stops.
     pub fn consider(&mut self, pid: Pid) {
         let is_affordable = f64::from(self.stops) < FREE_STOPS + STOPS_A_SECOND * self.since.elapsed().as_secs_f64();

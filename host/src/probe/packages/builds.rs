@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 use whyfail_core::bundle::quoted;
 use whyfail_elf::python::series_of_module;
 
-use super::environment::{Distribution, Environment};
+use super::environment::{Distribution, PythonEnvironment};
 use super::traceback::Traceback;
 use crate::probe::read::name_of;
 
 const MARK: &str = ".cpython-3";
 
 /// Nothing, unless the import that failed was of such a module. Then all such packages beside it are listed.
-pub(super) fn describe(environment: &Environment, traceback: &Traceback, added: &[(PathBuf, PathBuf)]) -> String {
+pub(super) fn describe(environment: &PythonEnvironment, traceback: &Traceback, added: &[(PathBuf, PathBuf)]) -> String {
     let Some(running) = environment.python.as_deref().filter(|_| traceback.is_failed_import()) else {
         return String::new();
     };

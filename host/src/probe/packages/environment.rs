@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use whyfail_core::library::is_library_file;
 use whyfail_elf::python::{PackageMetadata, Requirement};
 
-use crate::probe::read::{entries, name_of, value};
+use crate::probe::read::{entries, name_of, text_of};
 
-pub(crate) struct Environment {
+pub(crate) struct PythonEnvironment {
     /// In the order of Python's search.
     pub distributions: Vec<Distribution>,
     /// The interpreter's series, such as `3.11`.
@@ -32,16 +32,16 @@ pub(crate) fn declarations(folders: &[PathBuf]) -> impl Iterator<Item = (Package
             "egg-info" => info.clone(),
             _ => return None,
         };
-        Some((PackageMetadata::parse(&value(file))?, info))
+        Some((PackageMetadata::parse(&text_of(file))?, info))
     })
 }
 
 /// The files that a `.dist-info` folder lists, relative to the folder above it.
 pub(crate) fn recorded_files(info: &Path) -> BTreeSet<String> {
-    value(info.join("RECORD")).lines().filter_map(|row| Some(row.split(',').next()?.to_owned())).collect()
+    text_of(info.join("RECORD")).lines().filter_map(|row| Some(row.split(',').next()?.to_owned())).collect()
 }
 
-impl Environment {
+impl PythonEnvironment {
     pub fn read(folders: &[PathBuf], python: Option<String>) -> Self {
         let distribution = |(metadata, info): (PackageMetadata, PathBuf)| {
             Some(Distribution { metadata, site: info.parent()?.to_owned(), files: recorded_files(&info) })

@@ -13,13 +13,13 @@ use std::sync::Arc;
 
 use super::gather::Probe;
 use super::read;
-use crate::failed::Scene;
+use crate::failed::FailedRun;
 
 /// `interpreter` is the Python that the run used, if that is known.
-pub fn requirements(scene: Arc<Scene>, interpreter: Option<PathBuf>) -> Probe {
+pub fn requirements(run: Arc<FailedRun>, interpreter: Option<PathBuf>) -> Probe {
     Probe::new("requirements", "what the packages in the failure declare", move |deadline| {
-        let of_node = || scene.failures.iter().find_map(|failed| node::describe(&scene, failed, deadline));
-        let text = python::describe(&scene, interpreter).or_else(of_node);
+        let of_node = || run.failures.iter().find_map(|failed| node::describe(&run, failed, deadline));
+        let text = python::describe(&run, interpreter).or_else(of_node);
         read::finish(read::absent_if_empty(text.unwrap_or_default()))
     })
 }

@@ -7,9 +7,9 @@ use semver::{Version, VersionReq};
 use serde_json::Value;
 use whyfail_core::bundle::quoted;
 
-use crate::failed::{Failed, Scene};
+use crate::failed::{ExitedProcess, FailedRun};
 use crate::probe::mentions;
-use crate::probe::read::{self, name_of, value};
+use crate::probe::read::{self, name_of, text_of};
 
 const STACK_LINES: usize = 60;
 
@@ -28,25 +28,27 @@ const SIGNS_OF_NEWER_CODE: &[&str] = &[
     "Node-API version",
 ];
 
-pub(super) fn describe(scene: &Scene, failed: &Failed, deadline: Instant) -> Option<String> {
+pub(super) fn describe(run: &FailedRun, failed: &ExitedProcess, deadline: Instant) -> Option<String> {
     let process = failed.process();
     let node = process.program.to_str().filter(|_| ["node", "nodejs"].contains(&name_of(&process.program)))?;
     let suspects: Vec<PathBuf> = if failed.has_crashed() {
         process.mapped.iter().filter(|file| name_of(file).ends_with(".node")).cloned().collect()
     } else {
-        let exception = scene.exception.as_deref().filter(|exception| !exception.contains("JSON"))?;
+        let exception = run.exception.as_deref().filter(|exception| !exception.contains("JSON"))?;
         // Node.js's refusal of an add-on takes several lines, and the first has only the file.
         if !exception.contains(".node'") && !SIGNS_OF_NEWER_CODE.iter().any(|sign| exception.contains(sign)) {
             return None;
         }
         // The place of the throw comes first.
-        let lines: Vec<&str> = scene.output.lines().collect();
+        let lines: Vec<&str> = run.output.lines().collect();
         let stack = lines[lines.len().saturating_sub(STACK_LINES)..].iter();
-        let first = stack.flat_map(|line| mentions::files(&line.replace("file://", ""), 1, &scene.folders())).next();
+        let first = stack.flat_map(|line| mentions::files(&line.replace("file://", ""), 1, &run.folders())).next();
         first.into_iter().collect()
     };
     let packages: Vec<(&Path, Value)> = suspects.iter().filter_map(|file| package_of(file)).collect();
-    packages.first()?;
+    if packages.is_empty() {
+        return None;
+    }
     let running = Version::parse(read::run(&format!("{node} --version"), deadline).1.trim().strip_prefix('v')?).ok()?;
     let text: String = packages.iter().filter_map(|(root, manifest)| line(root, manifest, &running, failed)).collect();
     Some(text).filter(|text| !text.is_empty())
@@ -63,10 +65,10 @@ fn package_of(file: &Path) -> Option<(&Path, Value)> {
 }
 
 fn manifest(folder: &Path) -> Option<Value> {
-    serde_json::from_str(&value(folder.join("package.json"))).ok()
+    serde_json::from_str(&text_of(folder.join("package.json"))).ok()
 }
 
-fn line(root: &Path, package: &Value, running: &Version, failed: &Failed) -> Option<String> {
+fn line(root: &Path, package: &Value, running: &Version, failed: &ExitedProcess) -> Option<String> {
     let (name, range) = (package["name"].as_str()?, package["engines"]["node"].as_str()?);
     let (version, ranges) = (Version::parse(package["version"].as_str()?).ok()?, parse_range(range)?);
     if ranges.iter().any(|range| range.matches(running)) {

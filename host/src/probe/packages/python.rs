@@ -11,45 +11,45 @@ use whyfail_core::cure::normalised_name;
 use whyfail_elf::python::{PackageMetadata, Requirement};
 
 use super::builds;
-use super::environment::{Distribution, Environment};
+use super::environment::{Distribution, PythonEnvironment};
 use super::traceback::Traceback;
-use crate::failed::{Failed, Scene};
+use crate::failed::{ExitedProcess, FailedRun};
 use crate::probe::mentions;
 use crate::probe::python::package_folders;
-use crate::probe::read::{entries, name_of, value};
+use crate::probe::read::{entries, name_of, text_of};
 
 const MAX_PACKAGES: usize = 8;
 
-struct Inquiry<'a> {
-    environment: &'a Environment,
+struct RequirementCheck<'a> {
+    environment: &'a PythonEnvironment,
     traceback: &'a Traceback<'a>,
     /// The packages that hold the traceback's frames, the innermost first.
     involved: Vec<&'a Distribution>,
 }
 
-pub(super) fn describe(scene: &Scene, interpreter: Option<PathBuf>) -> Option<String> {
-    let traceback = Traceback::find(&scene.output, scene.exception.as_deref()?)?;
-    let failed = scene.failures.iter().find(|failed| name_of(&failed.process().program).starts_with("python"));
-    let frames = traceback.frames.iter().filter_map(|frame| mentions::file(frame.file, &scene.folders()));
+pub(super) fn describe(run: &FailedRun, interpreter: Option<PathBuf>) -> Option<String> {
+    let traceback = Traceback::find(&run.output, run.exception.as_deref()?)?;
+    let failed = run.failures.iter().find(|failed| name_of(&failed.process().program).starts_with("python"));
+    let frames = traceback.frames.iter().filter_map(|frame| mentions::file(frame.file, &run.folders()));
     let frames: Vec<PathBuf> = frames.collect();
-    let named = mentions::files(&traceback.message, usize::MAX, &scene.folders());
+    let named = mentions::files(&traceback.message, usize::MAX, &run.folders());
     let added = failed.map(python_path).unwrap_or_default();
     let folders = search_path(&added, package_folders(interpreter), named.iter().chain(&frames));
     let series = |path: &Path| Some(Version::find(name_of(path))?.series().to_string()).filter(|it| it.contains('.'));
     let python = failed.and_then(|failed| series(&failed.process().program));
-    let environment = Environment::read(&folders, python.or_else(|| series(folders.last()?.parent()?)));
+    let environment = PythonEnvironment::read(&folders, python.or_else(|| series(folders.last()?.parent()?)));
 
     // A compiled file that the message names was loaded by the innermost frame.
     let loaded = named.iter().filter(|file| name_of(file).contains(".so"));
     let mut seen = BTreeSet::new();
     let owners = loaded.chain(&frames).filter_map(|file| environment.owner(file));
     let involved = owners.filter(|owner| seen.insert(&owner.metadata.name)).take(MAX_PACKAGES).collect();
-    let inquiry = Inquiry { environment: &environment, traceback: &traceback, involved };
-    Some(inquiry.text() + &builds::describe(&environment, &traceback, &added)).filter(|text| !text.is_empty())
+    let check = RequirementCheck { environment: &environment, traceback: &traceback, involved };
+    Some(check.text() + &builds::describe(&environment, &traceback, &added)).filter(|text| !text.is_empty())
 }
 
 /// The entries of `PYTHONPATH` as they are written, each with its real path.
-fn python_path(failed: &Failed) -> Vec<(PathBuf, PathBuf)> {
+fn python_path(failed: &ExitedProcess) -> Vec<(PathBuf, PathBuf)> {
     let list = failed.variable("PYTHONPATH").unwrap_or_default();
     env::split_paths(&list)
         .filter_map(|entry| Some((entry.clone(), failed.folder.join(entry).canonicalize().ok()?)))
@@ -70,7 +70,7 @@ fn search_path<'a>(
     [shown.collect(), usual].concat()
 }
 
-impl Inquiry<'_> {
+impl RequirementCheck<'_> {
     fn text(&self) -> String {
         let mut lines = Vec::new();
         for (depth, package) in self.involved.iter().enumerate() {
@@ -126,7 +126,7 @@ impl Inquiry<'_> {
         }
         // A call that does not fit the function fails in the caller's frame, and seldom names the callee's package.
         let caller = traceback.frames.first().filter(|frame| traceback.is_about_a_signature() && is_own(frame.file));
-        caller.is_some_and(|frame| imports(&value(frame.file), &dependency.modules()))
+        caller.is_some_and(|frame| imports(&text_of(frame.file), &dependency.modules()))
     }
 
     fn is_missing(&self, distribution: &str) -> bool {

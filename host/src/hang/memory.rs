@@ -11,7 +11,7 @@ use whyfail_elf::Module;
 use whyfail_elf::stack::{self, AddressSpace};
 
 use super::mounts::Mounts;
-use super::proc::Look;
+use super::proc::Snapshot;
 use super::seen::{Frame, MAX_FRAMES};
 use crate::disk::Disk;
 use crate::maps::Maps;
@@ -37,7 +37,7 @@ pub struct Call {
 
 impl Call {
     /// None while the thread runs.
-    pub fn of(thread: &Look) -> io::Result<Option<Self>> {
+    pub fn of(thread: &Snapshot) -> io::Result<Option<Self>> {
         fs::read_to_string(thread.file("syscall")).map(|text| Self::parse(&text))
     }
 
@@ -57,9 +57,9 @@ pub fn is_c_library(file: &str) -> bool {
     ["libc.so", "libc-", "libpthread", "ld-musl"].iter().any(|start| base(file).starts_with(start))
 }
 
-/// A process's memory.
-pub struct Inside<'a> {
-    memory: Memory,
+/// A process's memory, without the parts that could block a read.
+pub struct ProcessMemory<'a> {
+    raw: Memory,
     pub maps: Maps,
     pub is_static: bool,
     mounts: &'a Mounts,
@@ -67,18 +67,18 @@ pub struct Inside<'a> {
     root: String,
 }
 
-impl<'a> Inside<'a> {
-    pub fn of(thread: &Look, mounts: &'a Mounts) -> Option<Self> {
+impl<'a> ProcessMemory<'a> {
+    pub fn of(thread: &Snapshot, mounts: &'a Mounts) -> Option<Self> {
         let is_apart = fs::read_link(thread.file("ns/mnt")).ok() != fs::read_link("/proc/self/ns/mnt").ok();
         let root = if is_apart { thread.file("root") } else { String::new() };
-        let (memory, maps) = (Memory::of(thread.id)?, Maps::of(thread.id).ok()?);
+        let (raw, maps) = (Memory::of(thread.id)?, Maps::of(thread.id).ok()?);
         let is_static = !maps.code_files().into_iter().any(is_c_library);
-        Some(Self { memory, maps, is_static, mounts, root })
+        Some(Self { raw, maps, is_static, mounts, root })
     }
 
     fn bytes(&self, address: u64, len: usize) -> Vec<u8> {
         let is_on_fuse = self.maps.at(address).and_then(|it| it.file()).is_some_and(|it| self.mounts.is_on_fuse(it));
-        if is_on_fuse { Vec::new() } else { self.memory.bytes(address, len) }
+        if is_on_fuse { Vec::new() } else { self.raw.bytes(address, len) }
     }
 
     /// The `int` at this many bytes from an address.
@@ -101,13 +101,13 @@ impl<'a> Inside<'a> {
             let path = format!("{}{file}", self.root);
             if self.mounts.is_on_fuse(file) { None } else { Module::open(&Disk, Path::new(&path)) }
         };
-        Stacks { inside: self, space: LiveSpace::new(&self.memory, &self.maps, open), names: HashMap::new() }
+        Stacks { memory: self, space: LiveSpace::new(&self.raw, &self.maps, open), names: HashMap::new() }
     }
 }
 
 /// Walks the stacks of a process's blocked threads.
 pub struct Stacks<'a> {
-    inside: &'a Inside<'a>,
+    memory: &'a ProcessMemory<'a>,
     space: LiveSpace<'a>,
     names: HashMap<u64, Option<String>>,
 }
@@ -116,10 +116,10 @@ impl Stacks<'_> {
     /// The first few frames, which say how the thread came to wait. Only the C library's get their names, since a
     /// large library has very many.
     pub fn top(&mut self, call: &Call) -> Vec<Frame> {
-        let is_static = self.inside.is_static;
-        let is_telling = |file: &str| is_static || is_c_library(file);
-        let addresses = self.addresses(call, TOP_FRAMES, is_telling);
-        self.frames(&addresses, is_telling)
+        let is_static = self.memory.is_static;
+        let is_named = |file: &str| is_static || is_c_library(file);
+        let addresses = self.addresses(call, TOP_FRAMES, is_named);
+        self.frames(&addresses, is_named)
     }
 
     /// Functions get their names only until the deadline.
@@ -142,7 +142,7 @@ impl Stacks<'_> {
 
     /// The name of the global variable that holds this address.
     pub fn variable(&mut self, address: u64) -> Option<String> {
-        let code = self.inside.maps.code_before(address)?;
+        let code = self.memory.maps.code_before(address)?;
         let start = code.addresses.start.checked_sub(code.offset)?;
         let module = self.space.module(code.file()?)?;
         let segment = *module.code_segments().first()?;
@@ -154,33 +154,33 @@ impl Stacks<'_> {
     }
 
     /// An address inside each frame's instruction, and the registers of the last frame.
-    fn walk(&self, call: &Call, values: &[u64], most: usize) -> (Vec<u64>, Vec<u64>) {
-        let (frames, reached) = stack::walk(&self.space, call.program_counter, values.to_vec(), most);
+    fn walk(&self, call: &Call, values: &[u64], max: usize) -> (Vec<u64>, Vec<u64>) {
+        let (frames, reached) = stack::walk(&self.space, call.program_counter, values.to_vec(), max);
         (frames.iter().map(|frame| frame.site()).collect(), reached)
     }
 
     /// `/proc` gives only the stack pointer and the program counter. That is enough for the unwind tables until a
     /// function needs its frame pointer, which is then looked for on the stack if the function's file is of interest.
-    fn addresses(&mut self, call: &Call, most: usize, is_of_interest: impl Fn(&str) -> bool) -> Vec<u64> {
+    fn addresses(&mut self, call: &Call, max: usize, is_of_interest: impl Fn(&str) -> bool) -> Vec<u64> {
         if !CONVENTION.call_pushes {
             return vec![call.program_counter];
         }
         let mut values = vec![0; REGISTERS];
         values[CONVENTION.stack_pointer] = call.stack_pointer;
-        let (frames, reached) = self.walk(call, &values, most);
+        let (frames, reached) = self.walk(call, &values, max);
         let (last, start) = (frames[frames.len() - 1], reached[CONVENTION.stack_pointer]);
-        let file = self.inside.maps.at(last).and_then(|mapping| mapping.file());
-        if reached[CONVENTION.frame_pointer] != 0 || frames.len() == most || !file.is_some_and(is_of_interest) {
+        let file = self.memory.maps.at(last).and_then(|mapping| mapping.file());
+        if reached[CONVENTION.frame_pointer] != 0 || frames.len() == max || !file.is_some_and(is_of_interest) {
             return frames;
         }
-        let stack = self.inside.bytes(start, SEARCHED_BYTES);
+        let stack = self.memory.bytes(start, SEARCHED_BYTES);
         let words = stack.as_chunks().0.iter().map(|word| u64::from_ne_bytes(*word));
         // A frame pointer points just below its function's return address.
         let slots = (start..).step_by(8).zip(words.skip(1));
         let pointers: Vec<_> = slots.filter(|&(_, word)| self.may_return_to(last, word)).take(TRIES).collect();
         let mut walks = pointers.into_iter().map(|(pointer, _)| {
             values[CONVENTION.frame_pointer] = pointer;
-            self.walk(call, &values, most + 1).0
+            self.walk(call, &values, max + 1).0
         });
         walks.find(|longer| longer.len() > frames.len() + 1).unwrap_or(frames)
     }
@@ -188,9 +188,9 @@ impl Stacks<'_> {
     /// Whether `address` follows a call that may have led to the code at `inner`. Earlier calls leave their return
     /// addresses on the stack too.
     fn may_return_to(&mut self, inner: u64, address: u64) -> bool {
-        let inside = self.inside;
-        let Some(code) = inside.maps.at(address).filter(|mapping| mapping.is_code) else { return false };
-        let before = inside.bytes(address.saturating_sub(7), 7);
+        let memory = self.memory;
+        let Some(code) = memory.maps.at(address).filter(|mapping| mapping.is_code) else { return false };
+        let before = memory.bytes(address.saturating_sub(7), 7);
         match before[..] {
             // A call into another file goes by way of its PLT.
             [_, _, 0xe8, ..] if !code.addresses.contains(&inner) => true,

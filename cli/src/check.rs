@@ -2,8 +2,6 @@
 
 mod matrix;
 
-use std::fs::File;
-use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -13,7 +11,7 @@ use whyfail_host::check::{Against, Checked, Target, check, check_each};
 use whyfail_host::{Disk, setting_of_files};
 
 use crate::args::{CheckArgs, Common, Format};
-use crate::inputs::{STDIN_NAME, whole_text};
+use crate::named_text::{self, NamedText};
 use crate::observer::StderrObserver;
 use crate::status::Status;
 use crate::{catalogue, output};
@@ -26,7 +24,8 @@ pub fn run(args: &CheckArgs, common: &Common) -> Result<Status> {
         [] => catalogue::diagnoser_in(setting_of_files(&args.paths), common)?,
         _ => catalogue::diagnoser(common)?,
     };
-    output::prepare(common, args.paths.iter().chain(&args.against).map(PathBuf::as_path))?;
+    let descriptions = args.against.iter().map(|against| named_text::path_of(against));
+    output::prepare(common, args.paths.iter().map(PathBuf::as_path).chain(descriptions))?;
     let (paths, observer) = (&args.paths, &StderrObserver::default());
     let machine = |against: &Path| other_machine(&diagnoser.catalogue, against);
     let target = |against: &PathBuf| {
@@ -56,17 +55,19 @@ pub fn run(args: &CheckArgs, common: &Common) -> Result<Status> {
 
 fn other_machine(catalogue: &Catalogue, against: &Path) -> Result<Against> {
     let name = against.to_string_lossy();
-    if name != "-" && !name.contains('/') && !against.is_file() {
+    if !named_text::is_stdin(against) && !name.contains('/') && !against.is_file() {
         // A folder may well be named after the system that it is meant for.
         let named = System::named(catalogue, &name);
         if named.is_ok() || !against.is_dir() {
             return Ok(Against::Other(named?, Vec::new()));
         }
     }
-    let read = || match &*name {
-        "-" => Against::text(catalogue, STDIN_NAME, whole_text(STDIN_NAME, io::stdin())?),
-        _ if against.is_dir() => Ok(Against::Other(System::from_sysroot(&Disk, against)?, Vec::new())),
-        _ => Against::text(catalogue, &name, whole_text(&name, File::open(against)?)?),
+    let read = || {
+        if !named_text::is_stdin(against) && against.is_dir() {
+            return Ok(Against::Other(System::from_sysroot(&Disk, against)?, Vec::new()));
+        }
+        let NamedText { name, text } = named_text::read(against)?;
+        Against::text(catalogue, &name, text)
     };
     read().with_context(|| format!("cannot check against {name}"))
 }

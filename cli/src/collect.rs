@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use jiff::Timestamp;
+use whyfail_core::bundle::{ProbeStatus, Section};
 use whyfail_host::USUAL_TIME_LIMIT;
 use whyfail_host::collect::Collector;
 
@@ -29,7 +30,7 @@ pub fn run(args: &CollectArgs, common: &Common) -> Result<Status> {
     output::prepare(common, args.target.iter().map(PathBuf::as_path))?;
     let (diagnoser, observer) = (catalogue::diagnoser(common)?, StderrObserver::default());
     let bundle = collector.collect(args.timeout.unwrap_or(USUAL_TIME_LIMIT), &observer);
-    let unread = output::unread_sections(&bundle.sections);
+    let unread = unread_sections(&bundle.sections);
     let plain = bundle.to_string();
     let (text, account) = if args.no_redact {
         (plain.clone(), String::new())
@@ -60,4 +61,14 @@ fn new_file_name() -> PathBuf {
     let name =
         |copy: u32| if copy == 1 { format!("whyfail-{stamp}.txt") } else { format!("whyfail-{stamp}-{copy}.txt") };
     (1..).map(|copy| PathBuf::from(name(copy))).find(|path| !path.exists()).unwrap_or_default()
+}
+
+/// A line for each section that is there but could not be read.
+fn unread_sections(sections: &[Section]) -> String {
+    let line = |section: &Section| match section.outcome {
+        ProbeStatus::Denied => Some(format!("not allowed to read {}; root may\n", section.source)),
+        ProbeStatus::Stuck => Some(format!("gave up waiting for {}\n", section.source)),
+        _ => None,
+    };
+    sections.iter().filter_map(line).collect()
 }

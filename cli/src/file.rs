@@ -58,7 +58,5 @@ fn folder(path: &Path) -> &Path {
 pub fn require_writable(path: &Path) -> Result<()> {
     ensure!(!path.is_dir(), "cannot write {}: it is a directory", path.display());
     let decisive = if path.exists() { path } else { folder(path) };
-    access(decisive, Access::WRITE_OK)
-        .map_err(io::Error::from)
-        .with_context(|| format!("cannot write {}", path.display()))
+    access(decisive, Access::WRITE_OK).map_err(io::Error::from).with_context(|| failure(path))
 }

@@ -14,6 +14,7 @@ mod hang;
 mod health;
 mod inputs;
 mod monitor;
+mod named_text;
 mod observer;
 mod output;
 mod redact;
@@ -34,7 +35,9 @@ static ALLOCATOR: ExitingAllocator = ExitingAllocator::new(Status::Trouble as u8
 fn main() -> ExitCode {
     let Args { command, inputs, follow, stacks, common } =
         Args::read().unwrap_or_else(|error| monitor::refuse_arguments(error));
-    common.monitor.into_iter().for_each(|monitor| ALLOCATOR.set_status(monitor::unknown_status(monitor)));
+    if let Some(monitor) = common.monitor {
+        ALLOCATOR.set_status(monitor::unknown_status(monitor));
+    }
     let status = match command {
         None if follow => follow::run(&inputs.paths, &common),
         None if stacks => diagnose::stacks(&inputs, &common),

@@ -6,9 +6,9 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use serde::Serialize;
 use terminal_size::{Height, Width, terminal_size_of};
 use whyfail_core::Report;
-use whyfail_core::bundle::{ProbeStatus, Section};
 use whyfail_core::input::mask_controls;
 use whyfail_core::report::github;
 
@@ -31,8 +31,12 @@ pub fn render(report: &Report, common: &Common) -> Result<String> {
         Format::Text => report.to_terminal(width(common)),
         Format::Markdown => report.to_markdown(),
         Format::Github => report.to_github(),
-        Format::Json => serde_json::to_string_pretty(report)? + "\n",
+        Format::Json => json(report)?,
     })
+}
+
+pub fn json(value: &impl Serialize) -> Result<String> {
+    Ok(serde_json::to_string_pretty(value)? + "\n")
 }
 
 /// A terminal's text for a job's log, where it has no annotations and the runner must obey none of it.
@@ -86,14 +90,4 @@ pub fn complain(message: &str) {
         // There is nowhere left to report a failure to write this.
         let _ = writeln!(io::stderr(), "whyfail: {}", github::inert(&mask_controls(line)));
     }
-}
-
-/// A line for each section that is there but could not be read.
-pub fn unread_sections(sections: &[Section]) -> String {
-    let line = |section: &Section| match section.outcome {
-        ProbeStatus::Denied => Some(format!("not allowed to read {}; root may\n", section.source)),
-        ProbeStatus::Stuck => Some(format!("gave up waiting for {}\n", section.source)),
-        _ => None,
-    };
-    sections.iter().filter_map(line).collect()
 }

@@ -12,6 +12,7 @@ use whyfail_host::with_redactor;
 
 use crate::args::Common;
 use crate::inputs::{STDIN_NAME, STDIN_PATH, text_in_pieces};
+use crate::named_text::is_stdin;
 use crate::observer::StderrObserver;
 use crate::status::Status;
 use crate::{catalogue, file, output};
@@ -24,7 +25,7 @@ const IN_MEMORY_BYTES: usize = 8 << 20;
 type Sink<'s> = dyn FnMut(&str) -> Result<bool> + 's;
 
 pub fn run(file: Option<&Path>, common: &Common) -> Result<Status> {
-    let named = file.filter(|file| *file != Path::new("-"));
+    let named = file.filter(|file| !is_stdin(file));
     output::prepare(common, [named.unwrap_or(STDIN_PATH.as_ref())])?;
     let name = named.map_or(STDIN_NAME.into(), Path::to_string_lossy);
     let input = match named {
@@ -34,16 +35,16 @@ pub fn run(file: Option<&Path>, common: &Common) -> Result<Status> {
     };
     let input = input.with_context(|| format!("cannot read {name}"))?;
     let account = with_redactor(&catalogue::load(common)?, &StderrObserver::default(), |redactor| {
-        let way = if input.metadata()?.is_file() { from_file } else { from_pipe };
+        let redact = if input.metadata()?.is_file() { from_file } else { from_pipe };
         match &common.output {
             Some(path) => file::write_with(path, file::SHARED, |out| {
                 let failed = || format!("cannot write {}", path.display());
                 let mut out = anstream::StripStream::new(out);
-                way(&name, &input, redactor, &mut |text| {
+                redact(&name, &input, redactor, &mut |text| {
                     out.write_all(text.as_bytes()).map(|()| true).with_context(failed)
                 })
             })?,
-            None => way(&name, &input, redactor, &mut output::print)?,
+            None => redact(&name, &input, redactor, &mut output::print)?,
         }
         Ok(account(redactor))
     })?;

@@ -21,7 +21,7 @@ pub fn run(paths: &[PathBuf], common: &Common) -> Result<Status> {
     }
     let text = || sheet.to_text(common.lang(), output::width(common));
     let rendered = match common.format {
-        Format::Json => serde_json::to_string_pretty(&sheet)? + "\n",
+        Format::Json => output::json(&sheet)?,
         Format::Markdown => sheet.to_markdown(common.lang()),
         Format::Github => output::for_github(&text()),
         Format::Text => text(),

@@ -30,7 +30,7 @@ fn list(common: &Common) -> Result<Status> {
         Format::Markdown => {
             entries.iter().map(|entry| as_markdown(entry, common.lang())).collect::<Vec<_>>().join("\n")
         }
-        Format::Json => serde_json::to_string_pretty(&entries)? + "\n",
+        Format::Json => output::json(&entries)?,
     };
     output::write(&text, common)?;
     Ok(Status::Clear)
@@ -71,7 +71,7 @@ pub fn explain(id: &str, common: &Common) -> Result<Status> {
     let text = match common.format {
         Format::Text | Format::Github => as_text(&entry, lang, output::width(common)),
         Format::Markdown => as_markdown(&entry, lang),
-        Format::Json => serde_json::to_string_pretty(&entry)? + "\n",
+        Format::Json => output::json(&entry)?,
     };
     output::write(&text, common)?;
     Ok(Status::Clear)

@@ -153,7 +153,9 @@ pub fn diagnose(run: Run, setting: Setting, source: &str, common: &Common) -> Re
     }
     if is_for_a_person(common) {
         gaps.iter().for_each(|gap| output::complain(&format!("not traced, so less is known: {gap}")));
-        caveat.into_iter().for_each(output::complain);
+        if let Some(caveat) = caveat {
+            output::complain(caveat);
+        }
     }
     Ok(Some(Diagnosed { report, diagnoser, bundle }))
 }

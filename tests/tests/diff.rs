@@ -142,3 +142,10 @@ fn too_little_input_gets_one_question_whose_answer_settles_it() {
         assert_eq!(diagnose(&(text + &answer))["findings"][0]["id"], id, "{given}");
     }
 }
+
+#[test]
+fn a_file_on_standard_input_is_not_overwritten() {
+    let site = whyfail_tests::check::Site::new("printf 'ldd (GNU libc) 2.17\\n' >there; cp there here");
+    site.expect_error("./whyfail diff - here -o there <there", "would be overwritten");
+    site.expect_error("./whyfail check /bin/sh --against - -o there <there", "would be overwritten");
+}

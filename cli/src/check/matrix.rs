@@ -10,6 +10,7 @@ use whyfail_core::{Lang, Report};
 use whyfail_host::check::{Cell, Matrix, Row, Verdict};
 
 use crate::args::Format;
+use crate::output;
 
 /// The `rendered` report with the matrix. It stands last in a terminal, where it is seen first.
 pub fn beside(matrix: &Matrix, report: &Report, rendered: String, format: Format) -> Result<String> {
@@ -20,7 +21,7 @@ pub fn beside(matrix: &Matrix, report: &Report, rendered: String, format: Format
         matrix: Value,
     }
     Ok(match format {
-        Format::Json => serde_json::to_string_pretty(&Both { report, matrix: json(matrix) })? + "\n",
+        Format::Json => output::json(&Both { report, matrix: json(matrix) })?,
         Format::Markdown => format!("{}\n{rendered}", markdown(matrix, report.lang)),
         // The runner would take a file's name at the start of a line for a command.
         Format::Github => rendered,

@@ -71,9 +71,9 @@ pub fn stopped(status: &StepStatus, left: &[Change], lang: Lang) -> String {
 
 /// What was changed, how to undo it, and what to keep. Empty if no step was taken.
 pub fn summary(taken: &[(Change, Applied)], lang: Lang) -> String {
-    let is_passing = |change: &Change| matches!(change.action, Action::Variable { .. } | Action::Limit { .. });
+    let is_temporary = |change: &Change| matches!(change.action, Action::Variable { .. } | Action::Limit { .. });
     let changed: Vec<String> = taken.iter().filter_map(|(change, applied)| changed(change, applied, lang)).collect();
-    let kept = taken.iter().map(|(change, _)| change).filter(|change| is_passing(change));
+    let kept = taken.iter().map(|(change, _)| change).filter(|change| is_temporary(change));
     let keep = lang.pick(
         "these held only for this run; to keep them, type them before the command or add them to its script:",
         "以下设置只对本次运行有效；如需保留，请在命令之前输入，或加入它的启动脚本：",

@@ -4,7 +4,7 @@ mod tail;
 
 use std::collections::{BTreeSet, HashMap};
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -18,6 +18,7 @@ use whyfail_host::Diagnoser;
 
 use crate::args::{Common, Format};
 use crate::inputs::STDIN_NAME;
+use crate::named_text::is_stdin;
 use crate::status::Status;
 use crate::{catalogue, diagnose, output};
 
@@ -34,7 +35,7 @@ const REST: u32 = 20;
 pub fn run(inputs: &[PathBuf], common: &Common) -> Result<Status> {
     let path = match inputs {
         [] => None,
-        [path] => Some(path.clone()).filter(|path| path != Path::new("-")),
+        [path] => Some(path.clone()).filter(|path| !is_stdin(path)),
         _ => bail!("--follow takes one input; for several, use `tail -qF FILE... | whyfail --follow`"),
     };
     let name = path.as_ref().map_or(STDIN_NAME.into(), |path| path.display().to_string());
@@ -55,7 +56,9 @@ pub fn run(inputs: &[PathBuf], common: &Common) -> Result<Status> {
         let is_paused = match arrivals.recv_timeout(PAUSE) {
             Ok(Arrival::Failure(error)) => bail!("cannot read {name}: {error}"),
             Ok(Arrival::End(number)) => {
-                logs.remove(&number).into_iter().for_each(|log| follower.close(log));
+                if let Some(log) = logs.remove(&number) {
+                    follower.close(log);
+                }
                 false
             }
             Ok(Arrival::Bytes(number, bytes)) => {

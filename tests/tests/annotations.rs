@@ -47,6 +47,14 @@ fn neither_a_log_nor_a_files_name_gives_the_runner_a_command() {
 }
 
 #[test]
+fn the_matrix_is_shown_and_its_names_are_no_commands() {
+    let site = Site::new("library '::error::x.so' ''; library '##[error]y.so' ''");
+    let printed = site.capture("./whyfail check *.so --against centos7 --against rocky9 --format github");
+    assert!(printed.contains("Rocky Linux 9\n") && printed.contains("\n| ::error::x.so "), "{printed}");
+    assert_eq!(commands(&printed), [""; 0], "{printed}");
+}
+
+#[test]
 fn a_python_test_that_crashes_is_annotated_at_its_source() {
     needs!("python3");
     let site = Site::new("");
@@ -94,8 +102,17 @@ fn the_action_checks_files_and_runs_a_command() {
     };
     assert_eq!(step(&[("WHYFAIL_RUN", "fine/app"), ("WHYFAIL_CHECK", "fine/*\n")]), (0, String::new()));
     assert_eq!(step(&[("WHYFAIL_CHECK", "none/*")]), (2, String::new()));
+    // Whether that system has `libshape.so.1` is not known.
+    let unsure = [("WHYFAIL_CHECK", "dist/*"), ("WHYFAIL_AGAINST", "ubuntu24.04")];
+    assert_eq!(step(&unsure), (0, String::new()));
+    assert_eq!(step(&[unsure[0], unsure[1], ("WHYFAIL_STRICT", "true")]), (2, String::new()));
     for (inputs, status, words) in [
-        (&[("WHYFAIL_CHECK", "fine/app\ndist/my a*\n")][..], 1, "loader.library-not-found"),
+        (
+            &[("WHYFAIL_CHECK", "fine/app"), ("WHYFAIL_AGAINST", "ubuntu24.04\nCentOS 7\nubuntu24.04\n")][..],
+            1,
+            "loader.glibc-too-old",
+        ),
+        (&[("WHYFAIL_CHECK", "fine/app\ndist/my a*\n")], 1, "loader.library-not-found"),
         (&[("WHYFAIL_CHECK", "fine/app"), ("WHYFAIL_AGAINST", "centos7")], 1, "loader.glibc-too-old"),
         (&[("WHYFAIL_RUN", "fine/app\ndist/my\\ app | cat"), ("WHYFAIL_LANG", "zh")], 127, "找不到"),
     ] {

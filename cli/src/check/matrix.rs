@@ -23,8 +23,7 @@ pub fn beside(matrix: &Matrix, report: &Report, rendered: String, format: Format
     Ok(match format {
         Format::Json => output::json(&Both { report, matrix: json(matrix) })?,
         Format::Markdown => format!("{}\n{rendered}", markdown(matrix, report.lang)),
-        // The runner would take a file's name at the start of a line for a command.
-        Format::Github => rendered,
+        Format::Github => rendered + &output::for_github(&text(matrix, report.lang)),
         Format::Text => format!("{rendered}\n{}", text(matrix, report.lang)),
     })
 }

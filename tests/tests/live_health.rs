@@ -130,6 +130,19 @@ fn the_journal_stands_in_for_a_closed_kernel_log_and_repeats_count_once() {
 }
 
 #[test]
+fn the_journal_is_read_under_a_root_with_a_space_in_its_name() {
+    needs!("journalctl", "systemd-journal-remote");
+    let node = Node::healthy();
+    node.journal("gpu7", &[&[FELL_OFF]]);
+    let printed = node.0.capture(&format!(
+        "mv root 'the host'; PATH='{}' {:?} health --root \"$PWD/the host\" --format nagios",
+        node.search_path(),
+        whyfail_tests::whyfail().get_program()
+    ));
+    assert!(printed.starts_with("WHYFAIL CRITICAL: gpu.fell-off-bus"), "{printed}");
+}
+
+#[test]
 fn a_gpu_that_did_not_start_is_critical_although_the_others_work() {
     let node = Node::healthy();
     node.log(&["eth0: link up", "NVRM: GPU 0000:3b:00.0: RmInitAdapter failed! (0x23:0xffff:1426)"]);

@@ -10,7 +10,7 @@ use whyfail_core::bundle::ProbeStatus;
 use super::gather::Probe;
 use super::kernel::uptime;
 use super::machine::{Machine, ago};
-use super::read::{Reading, journal, lines_where, run};
+use super::read::{Reading, journal, lines_where, run, run_words};
 use super::recent::{from_line, local_time, within};
 
 /// An older core dump is unlikely to be what the user asks about.
@@ -21,9 +21,9 @@ const KERNEL_LOG_WAIT: Duration = Duration::from_secs(2);
 
 impl Machine {
     pub(super) fn journal_of(&self, name: &'static str, selection: &str) -> Probe {
-        let (line, since) = (self.journalctl(&format!("--output=short-iso {selection}")), self.since);
-        Probe::new(name, &line.clone(), move |deadline| {
-            within(since, quiet_on_failure(run(&line, deadline)), |entry| entry.split(' ').next()?.parse().ok())
+        let (words, since) = (self.journalctl(&format!("--output=short-iso {selection}")), self.since);
+        Probe::new(name, &words.join(" "), move |deadline| {
+            within(since, quiet_on_failure(run_words(&words, deadline)), |entry| entry.split(' ').next()?.parse().ok())
         })
     }
 
@@ -36,8 +36,9 @@ impl Machine {
             let is_known = |(_, message): (&str, &str)| known.contains(message.trim());
             lines_where(text, |line| !line.split_once(" kernel: ").is_some_and(is_known))
         };
-        let line = self.whole_journal("--output=short-iso --boot --priority=warning", self.since);
-        let journal = Probe::new("journal", &line.clone(), move |deadline| quiet_on_failure(journal(&line, deadline)));
+        let words = self.whole_journal("--output=short-iso --boot --priority=warning", self.since);
+        let journal =
+            Probe::new("journal", &words.join(" "), move |deadline| quiet_on_failure(journal(&words, deadline)));
         vec![self.kernel_log(earliest, known_files, Some(sender)), journal.then(without_repeats)]
     }
 

@@ -36,13 +36,14 @@ impl Machine {
     }
 
     /// It leaves `since` to the caller: before systemd 254, `--since` makes `--lines` give the oldest lines.
-    pub(super) fn journalctl(&self, arguments: &str) -> String {
-        let root = self.root.as_ref().map(|root| format!(" --root={}", root.display()));
-        format!("journalctl --quiet --no-pager {arguments}{}", root.unwrap_or_default())
+    pub(super) fn journalctl(&self, arguments: &str) -> Vec<String> {
+        let mut words = read::words(&format!("journalctl --quiet --no-pager {arguments}"));
+        words.extend(self.root.as_ref().map(|root| format!("--root={}", root.display())));
+        words
     }
 
     /// The command for [`read::journal`], which leaves out what is older than `age`.
-    pub(super) fn whole_journal(&self, arguments: &str, age: Option<Duration>) -> String {
+    pub(super) fn whole_journal(&self, arguments: &str, age: Option<Duration>) -> Vec<String> {
         let since = age.map(|age| format!(" --since=@{}", ago(age).as_second().max(0))).unwrap_or_default();
         self.journalctl(&format!("{arguments} --reverse{since}"))
     }

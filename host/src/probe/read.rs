@@ -100,8 +100,17 @@ pub fn name_of(path: &Path) -> &str {
     path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
 }
 
+/// Runs a line whose words are separated by spaces. For a word that may hold one, such as a path, use [`run_words`].
 pub fn run(line: &str, deadline: Instant) -> Reading {
-    try_to_run(line, deadline, false).unwrap_or_else(failure)
+    run_words(&words(line), deadline)
+}
+
+pub(super) fn words(line: &str) -> Vec<String> {
+    line.split(' ').map(str::to_owned).collect()
+}
+
+pub(super) fn run_words(words: &[String], deadline: Instant) -> Reading {
+    try_to_run(words, deadline, false).unwrap_or_else(failure)
 }
 
 /// The same, and then from each of `folders`: a vendor's tools are seldom on the search path of a service.
@@ -111,10 +120,10 @@ pub(super) fn run_installed(line: &str, folders: &[&str], deadline: Instant) -> 
     readings.find(|(outcome, _)| *outcome != ProbeStatus::Absent).unwrap_or((ProbeStatus::Absent, String::new()))
 }
 
-/// All the entries that `journalctl` prints for `line`, which must ask for the newest first: if time runs out, it is
+/// All the entries that `journalctl` prints for `words`, which must ask for the newest first: if time runs out, it is
 /// the oldest that are missing. They are returned in the order in which they were written.
-pub(super) fn journal(line: &str, deadline: Instant) -> Reading {
-    let (outcome, text) = try_to_run(line, deadline, true).unwrap_or_else(failure);
+pub(super) fn journal(words: &[String], deadline: Instant) -> Reading {
+    let (outcome, text) = try_to_run(words, deadline, true).unwrap_or_else(failure);
     let (mut entries, mut end) = (String::with_capacity(text.len()), text.rfind('\n').map_or(0, |last| last + 1));
     // The further lines of an entry are indented.
     for start in text.rmatch_indices('\n').map(|(at, _)| at + 1).chain([0]).filter(|&at| !text[at..].starts_with(' ')) {
@@ -124,14 +133,14 @@ pub(super) fn journal(line: &str, deadline: Instant) -> Reading {
     (if outcome == ProbeStatus::Stuck && !entries.is_empty() { ProbeStatus::Cut } else { outcome }, entries)
 }
 
-fn try_to_run(line: &str, deadline: Instant, is_log: bool) -> io::Result<Reading> {
+fn try_to_run(words: &[String], deadline: Instant, is_log: bool) -> io::Result<Reading> {
     let (mut output, writer) = io::pipe()?;
-    let mut words = line.split(' ');
-    let mut command = Command::new(words.next().unwrap_or_default());
-    command.args(words).env("LC_ALL", "C").env_remove("LD_PRELOAD").env_remove("LD_DEBUG");
+    let (program, arguments) = words.split_first().ok_or(ErrorKind::InvalidInput)?;
+    let mut command = Command::new(program);
+    command.args(arguments).env("LC_ALL", "C").env_remove("LD_PRELOAD").env_remove("LD_DEBUG");
     // NVIDIA's and Huawei's tools need `LD_LIBRARY_PATH` to find a container's driver. Others run without it: if a
     // bad path broke them, their errors would be mistaken for the failure that is being diagnosed.
-    if !line.starts_with("nv") && !line.contains("npu-smi ") {
+    if !program.starts_with("nv") && !program.ends_with("npu-smi") {
         command.env_remove("LD_LIBRARY_PATH");
     }
     let mut child = command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer).spawn()?;

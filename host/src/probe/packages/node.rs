@@ -49,7 +49,8 @@ pub(super) fn describe(run: &FailedRun, failed: &ExitedProcess, deadline: Instan
     if packages.is_empty() {
         return None;
     }
-    let running = Version::parse(read::run(&format!("{node} --version"), deadline).1.trim().strip_prefix('v')?).ok()?;
+    let (_, printed) = read::run_words(&[node.into(), "--version".into()], deadline);
+    let running = Version::parse(printed.trim().strip_prefix('v')?).ok()?;
     let text: String = packages.iter().filter_map(|(root, manifest)| line(root, manifest, &running, failed)).collect();
     Some(text).filter(|text| !text.is_empty())
 }

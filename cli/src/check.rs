@@ -62,14 +62,13 @@ fn other_machine(catalogue: &Catalogue, against: &Path) -> Result<Against> {
             return Ok(Against::Other(named?, Vec::new()));
         }
     }
-    let read = || {
-        if !named_text::is_stdin(against) && against.is_dir() {
-            return Ok(Against::Other(System::from_sysroot(&Disk, against)?, Vec::new()));
-        }
+    let machine = if !named_text::is_stdin(against) && against.is_dir() {
+        System::from_sysroot(&Disk, against).map(|system| Against::Other(system, Vec::new()))
+    } else {
         let NamedText { name, text } = named_text::read(against)?;
         Against::text(catalogue, &name, text)
     };
-    read().with_context(|| format!("cannot check against {name}"))
+    machine.with_context(|| format!("cannot check against {name}"))
 }
 
 fn render(report: &Report, common: &Common) -> Result<String> {

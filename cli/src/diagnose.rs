@@ -18,7 +18,7 @@ pub fn report(inputs: &Inputs, common: &Common) -> Result<Status> {
         output::write(&Args::with_help().render_help().ansi().to_string(), common)?;
         return Ok(Status::Trouble);
     }
-    let Diagnoser { catalogue, options } = catalogue::diagnoser(common)?;
+    let Diagnoser { catalogue, options, .. } = catalogue::diagnoser(common)?;
     let Read { analysis, is_complete, is_empty, .. } = inputs::read(&catalogue, inputs, common)?;
     let is_command = |word: &PathBuf| !word.exists() && find_program(word.as_os_str()).is_some();
     if inputs.paths.first().is_some_and(is_command) {

@@ -40,8 +40,8 @@ pub fn answer(monitor: Monitor, health: &Result<Health>) -> (String, u8) {
         Monitor::Nagios => {
             let (word, status) = match worst {
                 Some(None) => ("OK", 0),
-                Some(Some(Severity::Warning)) => ("WARNING", 1),
                 Some(Some(Severity::Critical)) => ("CRITICAL", 2),
+                Some(Some(_)) => ("WARNING", 1),
                 None => ("UNKNOWN", unknown_status(monitor)),
             };
             let counts = health.as_ref().map(|health| {

@@ -3,6 +3,7 @@
 use whyfail_core::{Analysis, Catalogue, Options, Report};
 
 /// A catalogue, and the options that its reports are made with.
+#[non_exhaustive]
 pub struct Diagnoser {
     /// The rules.
     pub catalogue: Catalogue,

@@ -39,7 +39,7 @@ pub fn run(inputs: &[PathBuf], common: &Common) -> Result<Status> {
         _ => bail!("--follow takes one input; for several, use `tail -qF FILE... | whyfail --follow`"),
     };
     let name = path.as_ref().map_or(STDIN_NAME.into(), |path| path.display().to_string());
-    let Diagnoser { catalogue, options } = catalogue::diagnoser(common)?;
+    let Diagnoser { catalogue, options, .. } = catalogue::diagnoser(common)?;
     let (sender, arrivals) = mpsc::sync_channel(16);
     thread::spawn(move || {
         let outcome = path.map_or_else(|| tail::stream(&mut io::stdin(), &sender), |path| tail::file(&path, &sender));

@@ -1,6 +1,7 @@
 //! Shell prompts, and the command lines that are typed after them.
 
 use crate::library::base;
+use crate::word::is_among;
 
 /// Programs that only start the rest of the line.
 const WRAPPERS: &[&str] = &["sudo", "env", "time", "nohup", "exec", "valgrind"];
@@ -100,7 +101,7 @@ fn starts_like_a_command(command: &str) -> bool {
 
 fn starts_with_known_program(command: &str) -> bool {
     let program = command.split(' ').next().unwrap_or_default();
-    program.starts_with("./") || COMMON_PROGRAMS.split(' ').any(|known| known == program)
+    program.starts_with("./") || is_among(program, COMMON_PROGRAMS)
 }
 
 /// The words of a command from its program on: without `sudo` and variables before it.
@@ -137,9 +138,8 @@ pub(crate) fn subjects(command: &str) -> Vec<String> {
 /// Whether the command only starts the program that may crash, and so is never to blame.
 pub(crate) fn is_launcher(command: &str) -> bool {
     let mut words = words(command);
-    let (name, verb) = (words.next().map(base), words.next());
-    let is_among = |list: &str| list.split_whitespace().any(|listed| Some(listed) == name);
-    is_among(LAUNCHERS) || is_among(PROJECT_TOOLS) && matches!(verb, Some("run" | "exec"))
+    let (name, verb) = (base(words.next().unwrap_or_default()), words.next());
+    is_among(name, LAUNCHERS) || is_among(name, PROJECT_TOOLS) && matches!(verb, Some("run" | "exec"))
 }
 
 /// The program's name; for Python, also what it was asked to run.

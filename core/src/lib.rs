@@ -62,6 +62,7 @@ mod value;
 mod verbatim;
 mod version;
 mod waits;
+mod word;
 
 pub use analysis::{Analysis, Diagnosis, Done, Options, Task};
 pub use detect::Detail;

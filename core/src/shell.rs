@@ -7,11 +7,20 @@ pub fn word(text: &str) -> Option<String> {
         return None;
     }
     let (home, rest) = text.strip_prefix("~/").map_or(("", text), |path| ("~/", path));
-    let is_plain = rest.chars().all(|c| c.is_alphanumeric() || "_-+.,/:=@%".contains(c));
+    let is_plain = rest.chars().all(is_inert);
     // zsh expands a leading `=`, and `COMMAND` stands for the user's own.
     if is_plain && !text.starts_with('=') && text != "COMMAND" {
         Some(text.to_owned())
     } else {
-        Some(format!("{home}'{}'", rest.replace('\'', r"'\''")))
+        Some(format!("{home}{}", single_quoted(rest)))
     }
+}
+
+/// Whether a character means nothing to a shell, and so needs no quoting.
+pub(crate) fn is_inert(c: char) -> bool {
+    c.is_alphanumeric() || "_-+.,/:=@%".contains(c)
+}
+
+pub(crate) fn single_quoted(text: &str) -> String {
+    format!("'{}'", text.replace('\'', r"'\''"))
 }

@@ -4,8 +4,8 @@ use std::fmt;
 
 use cpp_demangle::{DemangleOptions, ParseOptions, Symbol};
 
-use crate::cpu::is_among;
 use crate::limits::{DEMANGLED_BYTES, SYMBOL_NESTING};
+use crate::word::is_among;
 
 /// Whether a function is one of `names`, under any of glibc's internal aliases.
 pub(crate) fn is_function_among(function: &str, names: &str) -> bool {

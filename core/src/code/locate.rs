@@ -63,7 +63,7 @@ impl Analysis<'_> {
                 let function = location.function.map(|name| plain(&function_name(&name)));
                 let source = location.source.as_deref().map(plain);
                 if is_frame(&address) {
-                    namings.insert(line_of(&logged.place), (function, source, shown));
+                    namings.insert(logged.place.line_key(), (function, source, shown));
                 } else {
                     let site = CrashSite { function, source, library: Some(address.file), callee: None };
                     found.push(at_address(Fact::new(site, logged.place.clone())));
@@ -149,14 +149,10 @@ fn plain(text: &str) -> String {
     text.chars().filter(|&c| is_printable(c) && c != '`').take(MAX_NAME_CHARS).collect()
 }
 
-fn line_of(place: &Place) -> (usize, u64, u32) {
-    (place.source, place.quote.line, place.quote.part)
-}
-
 /// Gives frames the function and the source line that their own line lacks.
 fn name_frames(facts: &mut Facts, namings: &HashMap<(usize, u64, u32), Naming>) {
     for fact in facts.iter_mut().filter(|fact| fact.kind == CrashSite::NAME || fact.kind == StackFrame::NAME) {
-        let Some((function, source, shown)) = namings.get(&line_of(&fact.place)) else { continue };
+        let Some((function, source, shown)) = namings.get(&fact.place.line_key()) else { continue };
         for (name, value) in [("function", function), ("source", source)] {
             if let Some(value) = value.clone().filter(|_| fact.field(name).is_none()) {
                 fact.fields.push((name.into(), crate::Value::Text(value)));

@@ -108,8 +108,7 @@ pub(super) fn signals(facts: &Facts) -> Vec<Fact> {
     let mut found: Vec<Fact> = reports.0.iter().filter_map(complete).collect();
     // Several templates may describe one line.
     found.dedup_by(|later, kept| {
-        let line = |fact: &Fact| (fact.place.source, fact.place.quote.line, fact.place.quote.part);
-        line(later) == line(kept) && later.fields.iter().all(|field| kept.fields.contains(field))
+        later.place.is_same_line(&kept.place) && later.fields.iter().all(|field| kept.fields.contains(field))
     });
     found
 }

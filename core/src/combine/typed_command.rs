@@ -5,7 +5,7 @@ use crate::facts::crash::{SignalReport, TypedCommand, is_shells_report};
 use crate::facts::{Fact, Facts, Kind};
 
 pub(super) fn typed_commands(facts: &Facts) -> Vec<Fact> {
-    let line = |fact: &Fact| (fact.place.source, fact.place.quote.line, fact.place.quote.part);
+    let line = |fact: &Fact| fact.place.line_key();
     // An `import` at Python's prompt names the program of a crash too.
     let is_named = |report: &Fact| facts.named(TypedCommand::NAME).binary_search_by_key(&line(report), line).is_ok();
     let typed = |report: &Fact| {

@@ -2,6 +2,9 @@
 
 use std::cmp::Reverse;
 
+use crate::library::base;
+use crate::word::is_among;
+
 const SOURCE_ENDINGS: &str = "c cc cpp cu cuh go h hpp java js py rs ts";
 
 /// Models, data and packages, which are huge or are archives.
@@ -12,11 +15,9 @@ const NAMES: &[&str] = &["btmp", "faillog", "lastlog", "tallylog", "wtmp"];
 
 /// Whether a folder's or an archive's file should be passed over unread.
 pub(super) fn is_never_a_log(path: &str) -> bool {
-    let name = path.rsplit('/').next().unwrap_or(path);
-    let mut endings = SOURCE_ENDINGS.split(' ').chain(DATA_ENDINGS.split(' '));
-    NAMES.contains(&name)
-        || is_draft(name)
-        || name.rsplit_once('.').is_some_and(|(_, ending)| endings.any(|known| known == ending))
+    let name = base(path);
+    let ending = name.rsplit_once('.').map_or("", |(_, ending)| ending);
+    NAMES.contains(&name) || is_draft(name) || is_among(ending, SOURCE_ENDINGS) || is_among(ending, DATA_ENDINGS)
 }
 
 /// `.tmpA1b2C3`, which a whyfail that was killed while it wrote a file leaves behind.

@@ -1,6 +1,7 @@
 //! The extension that an Arm instruction needs.
 
-use super::{InstructionClass, flag_for, is_among};
+use super::{InstructionClass, flag_for};
+use crate::word::is_among;
 
 /// Instructions of SME that name none of its registers.
 const SME: &str = "smstart smstop rdsvl addsvl addspl psel revd sclamp uclamp";

@@ -2,6 +2,8 @@
 
 use Generation::*;
 
+use crate::word::is_among;
+
 /// CPUs, grouped by the newest vector extension or architecture version that they have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Generation {
@@ -186,7 +188,7 @@ impl Extension {
         for word in words.filter(|word| bare(word).next().is_some()) {
             match Self::named(word) {
                 Some(extension) if !found.contains(&extension) => found.push(extension),
-                None if !super::is_among(word, FILLERS) => break,
+                None if !is_among(word, FILLERS) => break,
                 _ => {}
             }
         }

@@ -12,6 +12,8 @@ pub mod x86_text;
 
 use extension::Extension;
 
+use crate::word::is_among;
+
 /// What an instruction says about the signal that it raised.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum InstructionClass {
@@ -43,14 +45,6 @@ pub fn class_of_text(mnemonic: &str, operands: &str) -> InstructionClass {
     } else {
         x86_text::class(mnemonic, operands)
     }
-}
-
-/// Whether `mnemonic` is one of the space-separated `names`; a name that ends in `*` is a prefix.
-pub fn is_among(mnemonic: &str, names: &str) -> bool {
-    names.split_whitespace().any(|name| match name.strip_suffix('*') {
-        Some(prefix) => mnemonic.starts_with(prefix),
-        None => mnemonic == name,
-    })
 }
 
 /// The flag of the first row whose names include `mnemonic`.

@@ -7,9 +7,10 @@ use std::sync::LazyLock;
 
 use iced_x86::{Code, EncodingKind};
 
+use super::InstructionClass;
 use super::extension::Extension;
 use super::x86_bytes::needed_by;
-use super::{InstructionClass, is_among};
+use crate::word::is_among;
 
 /// The encodings of each mnemonic, from the narrowest and oldest on.
 static ENCODINGS: LazyLock<HashMap<String, Vec<Code>>> = LazyLock::new(|| {

@@ -1,6 +1,7 @@
 //! The kinds of row in the table of patterns.
 
 use super::Detail;
+use crate::word::parse_variant;
 
 /// What a row's pattern matches.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -44,7 +45,7 @@ pub(super) enum Kind {
 
 impl Kind {
     pub fn parse(word: &str) -> Option<Self> {
-        let detail = || Detail::from_word(word.trim_end_matches('?').rsplit('-').next()?);
+        let detail = || parse_variant(word.trim_end_matches('?').rsplit('-').next()?);
         Some(match word {
             "password" => Self::Password,
             "credential" => Self::Credential,
@@ -64,8 +65,8 @@ impl Kind {
             "user??" | "host??" | "term??" => Self::Hunch(detail()?),
             "column-user" | "column-host" | "column-secret" => Self::Column(detail()?),
             _ => match word.strip_prefix("keep-") {
-                Some(word) => Self::Keep(Some(Detail::from_word(word)?)),
-                None => Self::Detail(Detail::from_word(word)?),
+                Some(word) => Self::Keep(Some(parse_variant(word)?)),
+                None => Self::Detail(parse_variant(word)?),
             },
         })
     }

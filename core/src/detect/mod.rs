@@ -55,12 +55,6 @@ pub enum Detail {
     Term,
 }
 
-impl Detail {
-    fn from_word(word: &str) -> Option<Self> {
-        Self::deserialize(serde::de::value::StrDeserializer::<serde::de::value::Error>::new(word)).ok()
-    }
-}
-
 /// A detail, and where it stands in [`Line::plain`].
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Found {

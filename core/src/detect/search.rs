@@ -6,6 +6,7 @@ use std::ops::Range;
 use super::kind::Kind;
 use super::table::{Row, Table};
 use super::{Detail, Doubt, Found, Line, is_common, names, offset_in, random, span_in, value};
+use crate::word::parse_variant;
 
 /// A value that stays may hold a further setting, and is searched again if it is at most this long.
 const RESEARCHED_BYTES: usize = 256;
@@ -63,8 +64,7 @@ impl<'s> Search<'s> {
                 // The search goes on after the last group, since the text that ends one match may start the next.
                 Some(groups) => {
                     for (index, name) in regex.capture_names().enumerate().skip(1) {
-                        let kind =
-                            name.and_then(Detail::from_word).map_or(row.kind, |detail| row.kind.of_group(detail));
+                        let kind = name.and_then(parse_variant).map_or(row.kind, |detail| row.kind.of_group(detail));
                         end = groups.get(index).map_or(end, |span| end.max(self.take(kind, in_line(span))));
                     }
                 }

@@ -218,7 +218,7 @@ impl Row {
             let text = error.to_string();
             text.lines().last().unwrap_or_default().trim_start_matches("error: ").to_owned()
         })?;
-        match regex.capture_names().flatten().find(|name| Detail::from_word(name).is_none()) {
+        match regex.capture_names().flatten().find(|name| crate::word::parse_variant::<Detail>(name).is_none()) {
             Some(name) => Err(format!("a group is named after a kind of detail, such as `user`, and not `{name}`")),
             None => Ok(()),
         }

@@ -5,8 +5,9 @@ use super::finding::quoted_line;
 use crate::Lang;
 use crate::facts::own::StoryStatedFinding;
 use crate::facts::{Fact, Place};
-use crate::report::{Certainty, Explained, Finding, State, Step};
+use crate::report::{Blame, Certainty, Explained, Finding, State, Step};
 use crate::rule::RuleKind;
+use crate::word::parse_variant;
 
 /// Puts the stated findings first. What the other lines yield adds its advice to them, or folds under them.
 pub(super) fn restate(context: &EvalContext, findings: &mut Vec<Finding>, ignore: &[String], lang: Lang) {
@@ -26,7 +27,7 @@ pub(super) fn restate(context: &EvalContext, findings: &mut Vec<Finding>, ignore
         if stated.is_confirmed {
             finding.certainty = Certainty::Confirmed;
         }
-        finding.blame = serde_json::from_value(stated.blame.as_str().into()).unwrap_or(finding.blame);
+        finding.blame = parse_variant(&stated.blame).unwrap_or(finding.blame);
         let is_its_symptom = |other: &mut Finding| {
             let explains = |at: usize| context.catalogue.explainers[at].iter().any(|cause| cause.rule == index);
             finding.state == other.state
@@ -65,7 +66,7 @@ fn as_stated(context: &EvalContext, stated: &StoryStatedFinding, place: &Place, 
         id: stated.id.clone(),
         certainty: Certainty::Likely,
         state: if stated.is_past { State::Past } else { State::Current },
-        blame: crate::report::Blame::Unknown,
+        blame: Blame::Unknown,
         minor: false,
         node: None,
         title: if stated.is_chinese == (lang == Lang::Zh) { stated.title.clone() } else { name.to_owned() },

@@ -1,12 +1,10 @@
 //! What the input shows of the place where a fix will be typed.
 
-use serde::Deserialize;
-use serde::de::value::{Error, StringDeserializer};
-
 use super::EvalContext;
 use crate::cure::{Installer, Privilege, Python, PythonInstaller, Setting};
 use crate::facts::loader::Os;
 use crate::facts::{Fact, Kind, Place};
+use crate::word::parse_variant;
 
 /// The kind of fact, made by templates, that tells of an installer, of root or of a Dockerfile.
 const HINT: &str = "SettingHint";
@@ -30,10 +28,7 @@ pub(super) fn at(context: &EvalContext, place: &Place) -> Setting {
     let has_own = |field| hint(field).is_some_and(|fact| fact.place.source == place.source);
 
     let os = nearest(Os::NAME, &|_| true).and_then(Fact::as_kind::<Os>);
-    let hinted = || {
-        let name = hint("installer")?.field("installer")?.to_string();
-        Installer::deserialize(StringDeserializer::<Error>::new(name)).ok()
-    };
+    let hinted = || parse_variant(&hint("installer")?.field("installer")?.to_string());
     let musl = || nearest("Musl", &|_| true).map(|_| Installer::Apk);
     if setting.installer.is_none() {
         setting.installer = os.as_ref().and_then(installer_of).or_else(hinted).or_else(musl);

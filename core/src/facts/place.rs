@@ -89,8 +89,13 @@ impl Place {
         (self.source, self.quote.line, self.quote.part, self.quote.offset + self.quote.span.start)
     }
 
+    /// Identifies the line, and orders lines as they stand in the input.
+    pub fn line_key(&self) -> (usize, u64, u32) {
+        (self.source, self.quote.line, self.quote.part)
+    }
+
     pub fn is_same_line(&self, other: &Self) -> bool {
-        (self.source, self.quote.line, self.quote.part) == (other.source, other.quote.line, other.quote.part)
+        self.line_key() == other.line_key()
     }
 
     /// The same line, ordered before every fact on it.

@@ -11,10 +11,11 @@ use nom::{IResult, Parser};
 use super::LineParser;
 use super::hex::{hex, pointer};
 use super::registers::null_operand;
-use crate::cpu::{InstructionClass, arm, class_of_text, is_among, x86_bytes};
+use crate::cpu::{InstructionClass, arm, class_of_text, x86_bytes};
 use crate::facts::Fact;
 use crate::facts::cpu::Instruction;
 use crate::segment::Cursor;
+use crate::word::is_among;
 
 pub(super) const DISASSEMBLY: LineParser =
     LineParser { tool: "", anchors: &["=> 0x", "-> 0x", "► 0x", "→ 0x", "i $pc", "i $rip"], parse: disassembly };

@@ -40,12 +40,3 @@ fn unquoted(mut rest: &str) -> Option<(String, &str)> {
         rest = more;
     }
 }
-
-pub(super) fn quoted(value: &str) -> String {
-    format!("'{}'", value.replace('\'', r"'\''"))
-}
-
-/// Whether a character means nothing to a shell, as all those of a pseudonym do.
-pub(super) fn is_inert(c: char) -> bool {
-    c.is_alphanumeric() || "_-+.,/:=@%".contains(c)
-}

@@ -11,6 +11,7 @@ use super::known::Reach;
 use super::{Redactor, Replacement};
 use crate::detect::{self, Detail, Doubt, Found, Line, Scanner, offset_in, span_in};
 use crate::report::{Ending, Finding, Report};
+use crate::shell::{is_inert, single_quoted};
 
 /// A word is a rule's own if the rule has it with this many of the bytes before or after it.
 const CONTEXT_BYTES: usize = 5;
@@ -106,14 +107,12 @@ impl Redactor<'_> {
         let inert_parts = |text: &str, span: Range<usize>| {
             // A variable may follow a value without a space.
             let values = own.unless_own(text, span).into_iter().filter_map(|span| text[span].split('$').next());
-            let parts = values.flat_map(|value| value.split(|c| !command::is_inert(c))).filter(|part| !part.is_empty());
+            let parts = values.flat_map(|value| value.split(|c| !is_inert(c))).filter(|part| !part.is_empty());
             parts.map(|part| span_in(text, part)).collect()
         };
         let redacted = |piece| match piece {
             Piece::Open(text) => self.redact_values(text, inert_parts),
-            Piece::Quoted(value) => {
-                command::quoted(&self.redact_values(&value, |text, span| own.unless_own(text, span)))
-            }
+            Piece::Quoted(value) => single_quoted(&self.redact_values(&value, |text, span| own.unless_own(text, span))),
         };
         command::pieces(text).into_iter().map(redacted).collect()
     }

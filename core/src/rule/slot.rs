@@ -6,6 +6,7 @@ use std::net::IpAddr;
 
 use crate::Value;
 use crate::shell::word;
+use crate::word::is_among;
 
 /// Words after which the program is still to come.
 const LEADERS: &str = "sudo env time nohup exec xargs if then else do while !";
@@ -16,10 +17,6 @@ const INTERPRETERS: &str = "sh bash python python3 perl node sed awk gdb";
 /// Programs that hand their arguments to another shell, which would read them without our quotes.
 const RELAYS: &str = "ssh eval su watch";
 const NETWORK_TOOLS: &str = "ping nc telnet traceroute";
-
-fn is_among(word: &str, list: &str) -> bool {
-    list.split(' ').any(|listed| listed == word)
-}
 
 /// Adds the value to `command`. None if it lacks the form that the place asks for, or cannot be quoted.
 pub(super) fn append(command: &mut String, value: &Value) -> Option<()> {

@@ -1,9 +1,9 @@
 //! What the names of a thread's frames show: its wait, and its part in a distributed job.
 
-use crate::cpu::is_among;
 use crate::facts::wait::ThreadWait;
 use crate::symbol::is_function_among;
 use crate::waits::{Wait, site};
+use crate::word::is_among;
 
 /// The functions of the C library, and of the runtimes above it, in which a thread waits.
 const NATIVE_WAITS: &[(Wait, &str)] = &[

@@ -55,7 +55,7 @@ pub(super) fn graphs(facts: &Facts) -> Vec<Graph<'_>> {
     let processes = facts.of::<WatchedProcess>().map(|(_, fact)| fact);
     let mut all: Vec<&Fact> = processes.chain(facts.of::<ThreadWait>().map(|(_, fact)| fact)).collect();
     all.retain(|fact| !fact.is_context());
-    all.sort_by_key(|fact| (fact.place.source, fact.place.quote.line, fact.place.quote.part));
+    all.sort_by_key(|fact| fact.place.line_key());
     let (mut graphs, mut open) = (Vec::new(), BTreeMap::<_, Graph>::new());
     for fact in all {
         let graph = open.entry((fact.place.source, &fact.place.origin.host, fact.place.origin.rank)).or_default();

@@ -2,7 +2,6 @@
 
 use super::address;
 use super::frame::Frame;
-use crate::cpu::is_among;
 use crate::facts::Fact;
 use crate::facts::address::CodeAddress;
 use crate::facts::cpu::StopAddress;
@@ -12,6 +11,7 @@ use crate::memory::{NULL_PAGE, looks_like_stack_end};
 use crate::parse::hex::pointer;
 use crate::segment::Cursor;
 use crate::symbol::is_function_among;
+use crate::word::is_among;
 
 /// Frames above one of these belong to a crash handler.
 const SIGNAL_DELIVERY: &str = "<signal* restore_rt sigaction sigtramp killpg funlockfile kernel_rt_sigreturn";

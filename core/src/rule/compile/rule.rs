@@ -1,29 +1,24 @@
 //! Compiles one cause's folder.
 
+mod matches;
+mod texts;
 mod variant;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use indexmap::IndexMap;
-use toml::Spanned;
 use variant::Variants;
 pub(super) use variant::strays as stray_variants;
 
 use super::inherit::Inherited;
-use super::names::{Declared, FACT_NAMES, unshared_name};
-use super::sentences::{Conditional, Sentence, Sentences};
+use super::names::Declared;
 use super::source::{self, Str};
-use super::{RuleError, RuleFile, need, shared};
+use super::{RuleError, RuleFile};
 use crate::Catalogue;
 use crate::duration::parse_duration;
 use crate::lang::Localized;
-use crate::report::{Blame, Certainty};
-use crate::rule::expr::Expr;
-use crate::rule::wording::Wording;
-use crate::rule::{
-    Advice, IfSurvived, Links, Match, Nearness, Pattern, Pick, PictureSpec, Query, QuerySource, Rule, Text,
-};
+use crate::report::Blame;
+use crate::rule::{Links, Pattern, Rule};
 
 const DEFAULT_PRIORITY: i32 = 50;
 const DEFAULT_LASTS: i64 = 3600;
@@ -134,251 +129,6 @@ impl Compiler<'_> {
             },
             sources,
         })
-    }
-
-    /// The part of a match that finds hits. Its texts wait for the rule's contexts.
-    fn search(&mut self, source: &Spanned<source::Match>, if_survived: IfSurvived) -> Compiled<(Match, Declared)> {
-        let (at, source) = (source.span(), source.get_ref());
-        let (fact, fields) = self.facts(&source.lines, &source.fact, at)?;
-        let mut names = Declared::of_match(fields);
-        let condition = self.optional_expr(&source.r#where, &names)?;
-        let with = self.named_queries(&source.with, &mut names)?;
-        let set = self.definitions(&source.set, &mut names)?;
-        let search = Match {
-            name: source.name.clone(),
-            variant: None,
-            fact,
-            condition,
-            with,
-            set,
-            unless: self.queries(&source.unless, &names)?,
-            certainty: source.certainty.unwrap_or(Certainty::Likely),
-            highest: self.optional_expr(&source.highest, &names)?,
-            is_minor: source.minor,
-            is_last_resort: source.last_resort,
-            reads_quoted: source.even_if_quoted,
-            if_survived: source.if_survived.unwrap_or(if_survived),
-            has_own_survival: source.if_survived.is_some(),
-            is_effect: source.effect,
-            node: source.node,
-            blame: source.blame,
-            confirmed_if: None,
-            label: None,
-            title: None,
-            cause: None,
-        };
-        Ok((search, names))
-    }
-
-    fn with_texts(&self, search: Match, source: &source::Match, names: &Declared) -> Compiled<Match> {
-        Ok(Match {
-            confirmed_if: self.optional_expr(&source.confirmed_if, names)?,
-            label: self.optional_text(&source.label, names)?,
-            title: self.optional_text(&source.title, names)?,
-            cause: source.cause.as_ref().map(|cause| self.cause(cause, names)).transpose()?,
-            ..search
-        })
-    }
-
-    /// The kind of fact that `lines` or `fact` stands for, and its fields.
-    fn facts(&mut self, lines: &[Str], fact: &Option<Str>, at: Range<usize>) -> Compiled<(String, Vec<String>)> {
-        match (lines, fact) {
-            ([], Some(kind)) => match self.folder.kinds.get(kind.get_ref()) {
-                Some(fields) => Ok((kind.get_ref().clone(), fields.clone())),
-                None => Err(self.error(kind.span(), format!("there is no kind of fact `{}`", kind.get_ref()))),
-            },
-            ([_, ..], None) => {
-                self.kinds_made += 1;
-                let kind = format!("{}{}", self.own_kinds, self.kinds_made);
-                let mut fields = Vec::new();
-                for line in lines {
-                    let pattern = shared::pattern(self.catalogue, self.file, &kind, line)?;
-                    fields.extend(pattern.fields(&self.catalogue.phrases));
-                    self.catalogue.patterns.push(pattern.into());
-                }
-                Ok((kind, fields))
-            }
-            _ => Err(self.error(at, "give exactly one of `lines` and `fact` (or, in a query, `table`)")),
-        }
-    }
-
-    fn queries(&mut self, sources: &[source::Query], names: &Declared) -> Compiled<Vec<Query>> {
-        sources.iter().map(|source| self.query("it", source, &mut names.clone())).collect()
-    }
-
-    fn named_queries(
-        &mut self,
-        sources: &IndexMap<String, source::Query>,
-        names: &mut Declared,
-    ) -> Compiled<Vec<(String, Query)>> {
-        sources.iter().map(|(name, source)| Ok((name.clone(), self.query(name, source, names)?))).collect()
-    }
-
-    fn query(&mut self, name: &str, source: &source::Query, names: &mut Declared) -> Compiled<Query> {
-        let at = source
-            .lines
-            .iter()
-            .chain(&source.fact)
-            .chain(&source.table)
-            .chain(&source.r#where)
-            .next()
-            .map_or(0..0, Spanned::span);
-        let (from, fields) = match &source.table {
-            Some(table) if source.lines.is_empty() && source.fact.is_none() => {
-                match self.catalogue.tables.get(table.get_ref()) {
-                    Some(found) => (QuerySource::Table(table.get_ref().clone()), found.columns.clone()),
-                    None => return Err(self.error(at, format!("there is no table `{}`", table.get_ref()))),
-                }
-            }
-            Some(_) => return Err(self.error(at, "a query of a `table` takes no `lines` or `fact`")),
-            None => {
-                let (kind, mut fields) = self.facts(&source.lines, &source.fact, at.clone())?;
-                fields.extend(FACT_NAMES.iter().map(|name| name.to_string()));
-                (QuerySource::Facts(kind), fields)
-            }
-        };
-        let mut inside = names.clone();
-        inside.add_query("it", &fields);
-        let pick = match (&source.highest, &source.lowest, source.every) {
-            (None, None, false) => Pick::Nearest,
-            (Some(key), None, false) => Pick::Highest(self.expr(key, &inside)?),
-            (None, Some(key), false) => Pick::Lowest(self.expr(key, &inside)?),
-            (None, None, true) => Pick::Every,
-            _ => return Err(self.error(at, "give at most one of `highest`, `lowest` and `every`")),
-        };
-        let condition = self.optional_expr(&source.r#where, &inside)?;
-        inside.add_query(name, &fields);
-        names.add_query(name, &fields);
-        let nearness = Nearness { above: source.before.or(source.within), below: source.after.or(source.within) };
-        Ok(Query {
-            source: from,
-            condition,
-            lines: nearness.above.or(nearness.below).map(|_| nearness),
-            any_host: source.any_host,
-            is_now: source.now,
-            pick,
-            label: self.optional_text(&source.label, &inside)?,
-        })
-    }
-
-    fn definitions(&self, sources: &IndexMap<String, Str>, names: &mut Declared) -> Compiled<Vec<(String, Expr)>> {
-        let mut definitions = Vec::new();
-        for (name, source) in sources {
-            definitions.push((name.clone(), self.expr(source, names)?));
-            names.add_name(name);
-        }
-        Ok(definitions)
-    }
-
-    fn values(&self, sources: &IndexMap<String, Str>, names: &Declared) -> Compiled<Vec<(String, Expr)>> {
-        let value = |(name, source): (&String, &Str)| {
-            if !crate::braces::is_name(name) {
-                return Err(self.error(source.span(), format!("a value is named like `needed_by`, not `{name}`")));
-            }
-            Ok((name.clone(), self.expr(source, names)?))
-        };
-        sources.iter().map(value).collect()
-    }
-
-    fn picture(&self, source: &PictureSpec<Str>, names: &Declared) -> Compiled<PictureSpec<Expr>> {
-        let expr = |source| self.expr(source, names);
-        Ok(match source {
-            PictureSpec::Versions { of, needed, installed } => {
-                PictureSpec::Versions { of: expr(of)?, needed: expr(needed)?, installed: expr(installed)? }
-            }
-            PictureSpec::Extensions { flags, missing } => {
-                PictureSpec::Extensions { flags: expr(flags)?, missing: expr(missing)? }
-            }
-            PictureSpec::Links => PictureSpec::Links,
-            PictureSpec::Waits => PictureSpec::Waits,
-        })
-    }
-
-    fn advice(&self, source: &source::Advice, names: &Declared) -> Compiled<Advice> {
-        let need = |need: &Spanned<source::NeedSource>| {
-            let error = |message: &str| self.error(need.span(), message);
-            if source.command.is_some() {
-                return Err(error("a fix has `needs` or a `command`, and not both"));
-            }
-            let when = self.optional_expr(&need.get_ref().when, names)?;
-            Ok((when, need::compile(need.get_ref(), &|value| self.wording(value, names), &error)?))
-        };
-        Ok(Advice {
-            is_fallback: source.fallback,
-            needs: source.needs.iter().map(need).collect::<Compiled<_>>()?,
-            when: self.optional_expr(&source.when, names)?,
-            text: self.text(&source.text, names)?,
-            cost: self.optional_text(&source.cost, names)?,
-            command: source.command.as_ref().map(|command| self.wording(command, names)).transpose()?,
-        })
-    }
-
-    fn expr(&self, source: &Str, names: &Declared) -> Compiled<Expr> {
-        let checked = Expr::parse(source.get_ref()).and_then(|expr| names.check(&expr).map(|()| expr));
-        checked.map_err(|message| self.error(source.span(), message))
-    }
-
-    fn optional_expr(&self, source: &Option<Str>, names: &Declared) -> Compiled<Option<Expr>> {
-        source.as_ref().map(|source| self.expr(source, names)).transpose()
-    }
-
-    fn wording(&self, source: &Str, names: &Declared) -> Compiled<Wording> {
-        let checked = Wording::parse(source.get_ref().trim()).and_then(|wording| {
-            wording.placeholders().into_iter().try_for_each(|expr| names.check(expr))?;
-            Ok(wording)
-        });
-        checked.map_err(|message| self.error(source.span(), message))
-    }
-
-    fn text(&self, source: &source::Text, names: &Declared) -> Compiled<Text> {
-        self.translated(source, |source| self.wording(source, names))
-    }
-
-    fn cause(&self, source: &source::Cause, names: &Declared) -> Compiled<Text> {
-        self.translated(source, |source| match source.get_ref() {
-            Sentences::Whole(text) => self.wording(&Spanned::new(source.span(), text.clone()), names),
-            Sentences::List(list) => {
-                let compile = |sentence: &Spanned<Sentence>| match sentence.get_ref() {
-                    Sentence::Always(text) => {
-                        Ok((None, self.wording(&Spanned::new(sentence.span(), text.clone()), names)?))
-                    }
-                    Sentence::Sometimes(Conditional { when, text }) => {
-                        Ok((self.optional_expr(when, names)?, self.wording(text, names)?))
-                    }
-                };
-                list.iter().map(compile).collect::<Compiled<_>>().map(Wording::of_sentences)
-            }
-        })
-    }
-
-    /// A text whose two languages use the same names.
-    fn translated<S>(
-        &self,
-        source: &Localized<Spanned<S>>,
-        compile: impl Fn(&Spanned<S>) -> Compiled<Wording>,
-    ) -> Compiled<Text> {
-        let text = self.localized(source, compile)?;
-        match text.zh.as_ref().and_then(|zh| unshared_name(&text.en, zh)) {
-            Some(name) => {
-                Err(self.error(source.en.span(), format!("only one of the English and the Chinese text uses `{name}`")))
-            }
-            None => Ok(text),
-        }
-    }
-
-    fn optional_text(&self, source: &Option<source::Text>, names: &Declared) -> Compiled<Option<Text>> {
-        source.as_ref().map(|source| self.text(source, names)).transpose()
-    }
-
-    fn localized<S, T>(
-        &self,
-        source: &Localized<Spanned<S>>,
-        compile: impl Fn(&Spanned<S>) -> Compiled<T>,
-    ) -> Compiled<Localized<T>> {
-        if self.folder.must_be_complete && source.zh.is_none() {
-            return Err(self.error(source.en.span(), "this text has no Chinese translation"));
-        }
-        Ok(Localized { en: compile(&source.en)?, zh: source.zh.as_ref().map(&compile).transpose()? })
     }
 
     fn about(&self) -> Compiled<Localized<String>> {

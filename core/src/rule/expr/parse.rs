@@ -7,12 +7,11 @@ use nom::combinator::{all_consuming, cut, map_opt, not, opt, recognize, value, v
 use nom::multi::{many0, separated_list0, separated_list1};
 use nom::sequence::{delimited, preceded, terminated};
 use nom::{IResult, Parser};
-use serde::Deserialize;
-use serde::de::value::{Error, StrDeserializer};
 
 use super::{Expr, Function, Operator};
 use crate::Value;
 use crate::braces::is_name;
+use crate::word::parse_variant;
 
 /// Far more than any condition needs; the parser recurses on each.
 const MAX_OPENERS: usize = 100;
@@ -131,7 +130,7 @@ fn name(input: &str) -> Parsed<'_, &str> {
 
 fn call(input: &str) -> Parsed<'_> {
     (name, char('(')).parse(input)?;
-    let function = map_opt(name, |name| Function::deserialize(StrDeserializer::<Error>::new(name)).ok());
+    let function = map_opt(name, parse_variant::<Function>);
     let arguments = delimited(char('('), separated_list0(mark(","), any_of), mark(")"));
     cut((function, arguments)).map(|(function, arguments)| Expr::Call(function, arguments)).parse(input)
 }

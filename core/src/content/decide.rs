@@ -37,7 +37,7 @@ impl Provenance<'_> {
     }
 }
 
-/// What to do with a file.
+/// What to do with a file. The list is closed, so that no front end can pass over an answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Handling {
     /// Hand it to [`Analysis::feed`](crate::Analysis::feed).

@@ -134,7 +134,7 @@ impl Packing {
     }
 
     /// The format's usual name.
-    pub fn name(self) -> &'static str {
+    pub(super) fn name(self) -> &'static str {
         match self {
             Self::Gzip => "gzip",
             Self::Xz => "xz",

@@ -20,7 +20,7 @@ pub(crate) use need::{FileKind, Filled, Need, PythonOptions, SystemNames};
 pub(crate) use plain::adapt;
 pub(crate) use provider::is_packaged;
 pub use python::normalised_name;
-pub use setting::{Conda, Installer, Observed, Privilege, Python, PythonInstaller, Resource, Setting, SoftAndHard};
+pub use setting::{Conda, Installer, Observed, Privilege, Python, PythonInstaller, Resource, Setting};
 pub(crate) use tables::Tables;
 
 use crate::Lang;

@@ -21,7 +21,7 @@ pub struct Setting {
     /// The conda environment that the program runs in.
     pub conda: Option<Conda>,
     /// The failure is in a step of a Dockerfile.
-    pub is_dockerfile: bool,
+    pub(crate) is_dockerfile: bool,
     /// The host has no network, so packages must be carried in.
     pub is_closed: bool,
     /// Nobody answers an installer's questions.
@@ -114,14 +114,11 @@ pub struct Observed {
     pub variables: BTreeMap<String, String>,
     /// The names of the system packages that are installed.
     pub packages: BTreeSet<String>,
-    /// Its limits.
-    pub limits: BTreeMap<Resource, SoftAndHard>,
+    /// Its soft and hard limits, in the unit of `ulimit`; none for unlimited.
+    pub limits: BTreeMap<Resource, (Option<u64>, Option<u64>)>,
     /// It may raise a hard limit, as root may outside a container.
     pub may_raise_hard_limits: bool,
 }
-
-/// A limit's two values in the unit of `ulimit`; none for unlimited.
-pub type SoftAndHard = (Option<u64>, Option<u64>);
 
 /// What a limit is on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -45,7 +45,7 @@ pub(super) fn timeline(described: &[(&RootCause, Finding)]) -> Vec<Event> {
     };
     let mut events: Vec<Event> = firsts.into_iter().filter_map(placed).collect();
     events.sort_by_key(|event| event.seconds);
-    events.truncate(if events.len() > 1 { Event::MOST } else { 0 });
+    events.truncate(if events.len() > 1 { Event::MAX_IN_TIMELINE } else { 0 });
     let start = events.first().map_or(0, |first| first.seconds);
     events.iter_mut().for_each(|event| event.seconds -= start);
     events

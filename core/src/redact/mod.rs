@@ -120,13 +120,8 @@ impl<'c> Redactor<'c> {
         self.redact_noted(text, &notes)
     }
 
-    /// What [`redact`](Self::redact) makes of a text that has been given to [`learn`](Self::learn).
-    pub fn redact_learnt(&mut self, text: &str) -> String {
-        self.redact_noted(text, &[])
-    }
-
-    /// What [`redact_learnt`](Self::redact_learnt) gives, without trying the patterns again. Notes that are not those
-    /// of this very text are ignored.
+    /// What [`redact`](Self::redact) makes of a text that has been given to [`learn_noting`](Self::learn_noting), without
+    /// trying the patterns again. If the notes are not those of this very text, the patterns are tried.
     pub fn redact_noted(&mut self, text: &str, notes: &[u8]) -> String {
         let (mut out, mut notes) = (String::with_capacity(text.len()), Notes::read(text, notes));
         for (index, line) in text.split_inclusive('\n').map(Line::new).enumerate() {

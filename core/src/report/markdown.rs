@@ -15,7 +15,7 @@ pub struct Layout {
     /// The tags after the id, in place of certainty, blame, count and location.
     pub tags: Option<Vec<String>>,
     /// Paragraphs between the tags and the explanation.
-    pub before_explanation: Vec<String>,
+    before_explanation: Vec<String>,
     /// Paragraphs after the explanation.
     pub after_explanation: Vec<String>,
     /// Paragraphs after the next steps.

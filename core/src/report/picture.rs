@@ -105,6 +105,6 @@ pub struct Event {
 }
 
 impl Event {
-    /// A timeline stops after this many. The earliest are the telling ones, and a cluster's later ones would bury them.
-    pub const MOST: usize = 12;
+    /// A timeline stops after this many. The earliest show the cause, and a cluster's later ones would bury them.
+    pub const MAX_IN_TIMELINE: usize = 12;
 }

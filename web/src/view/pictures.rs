@@ -163,8 +163,8 @@ pub fn timeline(events: &[Event], ui: &Ui) -> Html {
             <section class="card">
                 <h2 class="minor">{ ui.lang.pick("Timeline", "时间线") }</h2>
                 <ol class="timeline">{ for events.iter().map(event) }</ol>
-                if events.len() == Event::MOST {
-                    <p class="hint">{ ui.lang.pick(format!("The timeline stops after the first {} events.", Event::MOST), format!("时间线只列出最早的 {} 个事件。", Event::MOST)) }</p>
+                if events.len() == Event::MAX_IN_TIMELINE {
+                    <p class="hint">{ ui.lang.pick(format!("The timeline stops after the first {} events.", Event::MAX_IN_TIMELINE), format!("时间线只列出最早的 {} 个事件。", Event::MAX_IN_TIMELINE)) }</p>
                 }
             </section>
         }

@@ -29,13 +29,13 @@ fn walk(source: &str) -> impl Iterator<Item = (usize, char, i32, bool)> {
 
 pub(crate) fn pieces(source: &str) -> Result<Vec<Piece<'_>>, String> {
     /// Far more than any text needs; the parsers recurse on it.
-    const DEEPEST: i32 = 16;
+    const MAX_DEPTH: i32 = 16;
     let mut pieces = Vec::new();
     let mut opened = None;
     for (at, c, depth, is_escaped) in walk(source) {
         match (c, depth, is_escaped) {
             (_, ..=-1, _) => return Err("a `}` closes nothing; write `\\}` for the character".into()),
-            (_, DEEPEST.., _) => return Err(format!("braces nest more than {DEEPEST} deep")),
+            (_, MAX_DEPTH.., _) => return Err(format!("braces nest more than {MAX_DEPTH} deep")),
             (_, 1.., _) => {}
             ('{', _, false) => opened = Some(at + 1),
             ('}', _, false) => pieces.extend(opened.take().map(|start| Piece::Braced(&source[start..at]))),

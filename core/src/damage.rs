@@ -48,7 +48,7 @@ mod tests {
     }
 
     #[test]
-    fn of_bundles_is_reported_and_a_whole_bundle_is_not() {
+    fn damage_to_a_bundle_is_reported_and_a_whole_bundle_is_not() {
         let whole = "whyfail-bundle 1\nhost: a\n\n=== end of bundle\n";
         assert_eq!(limits(&whole.repeat(40)), []);
         assert_eq!(limits("> whyfail-bundle 1\n> host: a\n> === end of bundle\n"), []);

@@ -64,7 +64,7 @@ impl<'c> CauseSearch<'c> {
 
     fn score(&self, Cause { rule, names, texts }: &Cause, phrase: &str) -> usize {
         let messages = |matched: &Match| self.messages.get(matched.fact.as_str()).map_or("", String::as_str);
-        // A cause that takes the message as it comes is likelier than one that needs more.
+        // A match that needs only the message is likelier meant than one with a condition or further facts.
         let by_message = |matched: &Match| {
             let weight = 1 + usize::from(matched.condition.is_none()) + usize::from(matched.with.is_empty());
             IN_MESSAGE * weight * usize::from(messages(matched).contains(phrase))

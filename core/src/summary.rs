@@ -30,7 +30,7 @@ struct Summary {
     facts: Vec<Fact>,
 }
 
-/// The most repeated fact on a line, and the line's parts.
+/// The most repeated fact on a line, and the text of each of the line's parts.
 type Quoted<'a> = (&'a Fact, BTreeMap<u32, &'a str>);
 
 /// Why a summary could not be read.
@@ -113,8 +113,9 @@ impl Analysis<'_> {
         let mut quoted: BTreeMap<(usize, u64), Quoted> = BTreeMap::new();
         for fact in &facts {
             for quote in std::iter::once(&fact.place).chain(&fact.support).flat_map(|place| place.quotes()) {
-                let (witness, parts) = quoted.entry((fact.place.source, quote.line)).or_insert((fact, BTreeMap::new()));
-                *witness = if fact.count > witness.count { fact } else { witness };
+                let (original, parts) =
+                    quoted.entry((fact.place.source, quote.line)).or_insert((fact, BTreeMap::new()));
+                *original = if fact.count > original.count { fact } else { original };
                 parts.insert(quote.part, &quote.text);
             }
         }
@@ -126,11 +127,11 @@ impl Analysis<'_> {
             let read =
                 self.reader.read(&Segment::whole(source, first_line, run.iter().map(line).collect::<String>().into()));
             for mut fact in read.facts.into_iter().filter(|fact| Pattern::is_private(&fact.kind)) {
-                if let Some((witness, _)) = quoted.get(&(source, fact.place.quote.line)) {
-                    (fact.count, fact.place.origin) = (witness.count, witness.place.origin.clone());
+                if let Some((original, _)) = quoted.get(&(source, fact.place.quote.line)) {
+                    (fact.count, fact.place.origin) = (original.count, original.place.origin.clone());
                     // The document around the line is no longer there to be judged.
-                    if !witness.place.voice.is_evidence() {
-                        fact.place.voice = witness.place.voice;
+                    if !original.place.voice.is_evidence() {
+                        fact.place.voice = original.place.voice;
                     }
                 }
                 own.push(fact.unquoted());

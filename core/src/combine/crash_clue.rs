@@ -16,7 +16,7 @@ const MESSAGE_LINES: u64 = 60;
 pub(super) fn clues(facts: &Facts) -> Vec<Fact> {
     let signals = Nearby::<Signal>::new(facts);
     let sites = Nearby::<CrashSite>::new(facts);
-    let addresses = signals.0.iter().filter_map(|(signal, fact)| {
+    let addresses = signals.all.iter().filter_map(|(signal, fact)| {
         Some(Fact {
             count: fact.count,
             support: fact.support.clone(),

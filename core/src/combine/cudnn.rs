@@ -14,7 +14,7 @@ const RESOLVING_TOOLS: &[&str] = &["ldd", "LD_DEBUG", "ldconfig", "maps"];
 /// Far more than several complete installs have; it bounds the pairwise comparison.
 const MAX_PARTS: usize = 256;
 
-struct Part<'a> {
+struct CudnnPart<'a> {
     name: String,
     folder: Option<String>,
     install: Option<&'static str>,
@@ -30,10 +30,10 @@ enum LoadGroup {
 }
 
 pub(super) fn mixed_installs(facts: &Facts) -> Vec<Fact> {
-    let mut groups: BTreeMap<_, Vec<Part>> = BTreeMap::new();
+    let mut groups: BTreeMap<_, Vec<CudnnPart>> = BTreeMap::new();
     for (file, fact) in facts.of::<LibraryFile>().filter(|(file, _)| file.name.starts_with("libcudnn")) {
         let Some(soversion) = library::soversion(&file.name) else { continue };
-        let part = Part::new(&file, fact);
+        let part = CudnnPart::new(&file, fact);
         let load_group = if RESOLVING_TOOLS.iter().any(|tool| file.origin.starts_with(tool)) {
             LoadGroup::Resolved
         } else if soversion.parts().count() == 1 && part.release.is_some() {
@@ -44,7 +44,7 @@ pub(super) fn mixed_installs(facts: &Facts) -> Vec<Fact> {
         };
         let group = groups.entry((&fact.place.origin.host, soversion.major(), load_group)).or_default();
         // Each rank may list the same files.
-        let is_repeat = |known: &Part| known.fact.fields == fact.fields;
+        let is_repeat = |known: &CudnnPart| known.fact.fields == fact.fields;
         if group.len() < MAX_PARTS && !group.iter().any(is_repeat) {
             group.push(part);
         }
@@ -52,15 +52,15 @@ pub(super) fn mixed_installs(facts: &Facts) -> Vec<Fact> {
     groups.values().filter_map(|parts| mix(parts)).collect()
 }
 
-fn mix(parts: &[Part]) -> Option<Fact> {
+fn mix(parts: &[CudnnPart]) -> Option<Fact> {
     // One part in two installs means two listings, and nothing says which lines belong together.
-    let is_listed_twice = |part: &Part| {
+    let is_listed_twice = |part: &CudnnPart| {
         parts.iter().any(|other| library::stem(&other.name) == library::stem(&part.name) && other.differs_from(part))
     };
     if parts.iter().any(is_listed_twice) {
         return None;
     }
-    let (stray, other) = library::find_stray(parts, Part::differs_from)?;
+    let (stray, other) = library::find_stray(parts, CudnnPart::differs_from)?;
     let mixed = MixedCudnn {
         stray_name: stray.name.clone(),
         stray_folder: stray.folder.clone(),
@@ -76,7 +76,7 @@ fn mix(parts: &[Part]) -> Option<Fact> {
     Some(fact)
 }
 
-impl<'a> Part<'a> {
+impl<'a> CudnnPart<'a> {
     fn new(file: &LibraryFile, fact: &'a Fact) -> Self {
         let path = without_detours(&file.path);
         let mut releases = file.target.iter().chain([&path]).filter_map(|path| library::soversion(path));

@@ -7,21 +7,25 @@ use crate::facts::{Fact, Facts, Kind, Place};
 /// Facts looked at on each side. It keeps the work linear when a log holds thousands of crashes.
 const NEIGHBOURS: usize = 16;
 
-/// All facts of a kind in input order, and where the first of each host is.
-pub(super) struct Nearby<'a, K>(pub Vec<(K, &'a Fact)>, HashMap<Option<&'a str>, usize>);
+pub(super) struct Nearby<'a, K> {
+    /// All facts of the kind, in the order of the input.
+    pub all: Vec<(K, &'a Fact)>,
+    /// Where in `all` each host first appears.
+    first_of_host: HashMap<Option<&'a str>, usize>,
+}
 
 impl<'a, K: Kind> Nearby<'a, K> {
     pub fn new(facts: &'a Facts) -> Self {
         let all: Vec<(K, &Fact)> = facts.of().collect();
-        let firsts =
+        let first_of_host =
             all.iter().enumerate().rev().map(|(at, &(_, fact))| (fact.place.origin.host.as_deref(), at)).collect();
-        Self(all, firsts)
+        Self { all, first_of_host }
     }
 
     /// Those that the same process may have printed within `lines` of `place`, nearest first.
     pub fn within(&self, lines: u64, place: &Place) -> impl Iterator<Item = &(K, &'a Fact)> + use<'_, 'a, K> {
-        let at = self.0.partition_point(|(_, fact)| fact.place.position() < place.position());
-        let around = &self.0[at.saturating_sub(NEIGHBOURS)..self.0.len().min(at + NEIGHBOURS)];
+        let at = self.all.partition_point(|(_, fact)| fact.place.position() < place.position());
+        let around = &self.all[at.saturating_sub(NEIGHBOURS)..self.all.len().min(at + NEIGHBOURS)];
         let is_near = |other: &Place| {
             other.source == place.source
                 && distance(other, place) <= lines
@@ -36,8 +40,12 @@ impl<'a, K: Kind> Nearby<'a, K> {
     /// The nearest one from the same machine, in any input.
     pub fn on_host(&self, place: &Place) -> Option<&(K, &'a Fact)> {
         let on_host = || match place.origin.host.as_deref() {
-            None => self.0.first(),
-            host => [host, None].iter().filter_map(|host| self.1.get(host).copied()).min().map(|at| &self.0[at]),
+            None => self.all.first(),
+            host => [host, None]
+                .iter()
+                .filter_map(|host| self.first_of_host.get(host).copied())
+                .min()
+                .map(|at| &self.all[at]),
         };
         self.within(u64::MAX, place).next().or_else(on_host)
     }

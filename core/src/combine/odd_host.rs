@@ -43,9 +43,9 @@ fn by_host<'a, T>(values: impl Iterator<Item = (T, &'a Fact)>) -> impl Iterator<
 }
 
 fn odd_ones<T: Ord + ToString>(what: &str, hosts: &ByHost<T>) -> Vec<Fact> {
-    let mut camps: BTreeMap<&T, Vec<&Fact>> = BTreeMap::new();
-    hosts.values().for_each(|(value, fact)| camps.entry(value).or_default().push(fact));
-    let Some((&usual, peers)) = camps.iter().max_by_key(|(_, hosts)| hosts.len()) else { return Vec::new() };
+    let mut by_value: BTreeMap<&T, Vec<&Fact>> = BTreeMap::new();
+    hosts.values().for_each(|(value, fact)| by_value.entry(value).or_default().push(fact));
+    let Some((&usual, peers)) = by_value.iter().max_by_key(|(_, hosts)| hosts.len()) else { return Vec::new() };
     let odd = hosts.len() - peers.len();
     if odd == 0 || peers.len() < PEERS_FOR_EACH_ODD + (odd - 1) * PEERS_FOR_EACH_FURTHER_ODD {
         return Vec::new();

@@ -105,7 +105,7 @@ pub(super) fn signals(facts: &Facts) -> Vec<Fact> {
         };
         Some(Fact { count: fact.count, support, ..Fact::new(signal, place.clone()) })
     };
-    let mut found: Vec<Fact> = reports.0.iter().filter_map(complete).collect();
+    let mut found: Vec<Fact> = reports.all.iter().filter_map(complete).collect();
     // Several templates may describe one line.
     found.dedup_by(|later, kept| {
         later.place.is_same_line(&kept.place) && later.fields.iter().all(|field| kept.fields.contains(field))

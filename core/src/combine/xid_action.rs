@@ -74,9 +74,9 @@ fn set_bits(word: u32) -> impl Iterator<Item = u32> {
 }
 
 /// None if there is no verdict, or if one is missing.
-fn gravest<'a>(verdicts: impl Iterator<Item = Option<Verdict<'a>>>) -> Option<Verdict<'a>> {
-    let gravity = |(action, _): &Verdict| [IGNORE, AWAIT_154].iter().position(|mild| mild == action).unwrap_or(2);
-    verdicts.collect::<Option<Vec<_>>>()?.into_iter().max_by_key(gravity)
+fn most_severe<'a>(verdicts: impl Iterator<Item = Option<Verdict<'a>>>) -> Option<Verdict<'a>> {
+    let severity = |(action, _): &Verdict| [IGNORE, AWAIT_154].iter().position(|mild| mild == action).unwrap_or(2);
+    verdicts.collect::<Option<Vec<_>>>()?.into_iter().max_by_key(severity)
 }
 
 /// `RLW_RXPIPE Nonfatal XC0 i0 Link 13 (0x0409a0c2 0x00000008 ...`: the unit, and in brackets the interrupt and its status.
@@ -93,7 +93,7 @@ fn by_subcode<'a>(table: &[Row<'a>], code: u32, detail: &str) -> Verdict<'a> {
         // The driver calls some errors fatal that usually are not.
         if is_fatal && row.get("fatal") == Some(&"no") { Some(unlisted) } else { verdict(row) }
     };
-    of_status(status).or_else(|| gravest(set_bits(status).map(|bit| of_status(1 << bit)))).unwrap_or(unlisted)
+    of_status(status).or_else(|| most_severe(set_bits(status).map(|bit| of_status(1 << bit)))).unwrap_or(unlisted)
 }
 
 /// `NVLink: fatal error detected on link 14(0x0, 0x0, 0x10000, ...)`. A fatal error needs a reset unless all its bits are harmless.
@@ -104,7 +104,7 @@ fn by_registers<'a>(table: &[Row<'a>], detail: &str) -> Verdict<'a> {
     };
     let is_fatal = !detail.to_ascii_lowercase().replace('-', "").contains("nonfatal");
     // A line that was cut short may have lost the bit that matters.
-    let found = gravest(bits.map(of_bit)).filter(|_| detail.ends_with(')'));
+    let found = most_severe(bits.map(of_bit)).filter(|_| detail.ends_with(')'));
     found.unwrap_or((if is_fatal { RESET } else { AWAIT_154 }, None))
 }
 

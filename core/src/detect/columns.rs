@@ -67,7 +67,7 @@ impl Columns {
             // A name that is too long for its column is cut off with a plus.
             let name = cell.trim_end_matches(['+', '*']);
             let is_name = name.starts_with(char::is_alphabetic) && !name.contains(['(', '/', ':', '=']);
-            is_name.then_some((if is_even { Kind::Guess(*detail) } else { Kind::Hunch(*detail) }, name))
+            is_name.then_some((if is_even { Kind::Guess(*detail) } else { Kind::WeakGuess(*detail) }, name))
         };
         is_row.then(|| self.private.iter().filter_map(cell).collect())
     }

@@ -10,7 +10,7 @@ pub(super) enum Kind {
     /// What may be that detail, or a version or a word that the rules use.
     Guess(Detail),
     /// What may be that detail, or any common word.
-    Hunch(Detail),
+    WeakGuess(Detail),
     /// What stands before a secret.
     Password,
     /// What stands before a secret, or before an ordinary word, name or number.
@@ -62,7 +62,7 @@ impl Kind {
             "mark" => Self::Mark,
             "part" => Self::Part,
             "user?" | "host?" | "address?" | "secret?" => Self::Guess(detail()?),
-            "user??" | "host??" | "term??" => Self::Hunch(detail()?),
+            "user??" | "host??" | "term??" => Self::WeakGuess(detail()?),
             "column-user" | "column-host" | "column-secret" => Self::Column(detail()?),
             _ => match word.strip_prefix("keep-") {
                 Some(word) => Self::Keep(Some(parse_variant(word)?)),
@@ -73,7 +73,7 @@ impl Kind {
 
     /// The kind of a group that is named after a detail, in a row of this kind.
     pub fn of_group(self, detail: Detail) -> Self {
-        if matches!(self, Self::Hunch(_)) { Self::Hunch(detail) } else { Self::Detail(detail) }
+        if matches!(self, Self::WeakGuess(_)) { Self::WeakGuess(detail) } else { Self::Detail(detail) }
     }
 
     /// False for the rows that only judge what others have found, and for parts.

@@ -38,12 +38,12 @@ pub(crate) struct Line<'a> {
 struct Unescaped {
     plain: String,
     /// The offsets in `plain` and in the text after each escape. From one to the next, the two run alike.
-    anchors: Vec<(usize, usize)>,
+    offsets: Vec<(usize, usize)>,
 }
 
 impl Unescaped {
     fn written(&self, at: usize) -> usize {
-        let (plain, written) = self.anchors[self.anchors.partition_point(|&(plain, _)| plain <= at) - 1];
+        let (plain, written) = self.offsets[self.offsets.partition_point(|&(plain, _)| plain <= at) - 1];
         written + (at - plain)
     }
 }
@@ -76,7 +76,7 @@ impl<'a> Line<'a> {
 }
 
 fn unescape(text: &str) -> Unescaped {
-    let (mut plain, mut anchors) = (String::with_capacity(text.len()), vec![(0, 0)]);
+    let (mut plain, mut offsets) = (String::with_capacity(text.len()), vec![(0, 0)]);
     // In `C:\Users\tom\new`, no backslash starts an escape.
     let (mut at, mut is_in_windows_path) = (0, false);
     loop {
@@ -84,7 +84,7 @@ fn unescape(text: &str) -> Unescaped {
             |byte: &u8| matches!(byte, b' '..=b'~') && !matches!(byte, b'\\' | b'%' | b'&' | b'#' | b'<' | b'^');
         let (same, rest) = text[at..].split_at(text[at..].bytes().take_while(is_itself).count());
         plain.push_str(same);
-        let Some(first) = rest.chars().next() else { return Unescaped { plain, anchors } };
+        let Some(first) = rest.chars().next() else { return Unescaped { plain, offsets } };
         is_in_windows_path = is_in_windows_path && !same.contains(['"', '\'', ';']);
         is_in_windows_path |= first == '\\' && ends_with_drive(&plain);
         let (c, len) = match first {
@@ -97,7 +97,7 @@ fn unescape(text: &str) -> Unescaped {
         plain.extend(c);
         at += same.len() + len;
         if c.map_or(0, char::len_utf8) != len {
-            anchors.push((plain.len(), at));
+            offsets.push((plain.len(), at));
         }
     }
 }

@@ -10,7 +10,7 @@ use super::{Doubt, Table, span_in};
 const MAX_DEPTH: usize = 7;
 const MAX_NAMED_FOLDERS: usize = 3;
 
-const LONGEST_LOGIN: usize = 24;
+const MAX_LOGIN_BYTES: usize = 24;
 
 /// What stands before a path whose last part is a folder too.
 const BEFORE_A_FOLDER: [&str; 6] = ["cd", "dir", "home", "pwd", "root", "directory"];
@@ -54,7 +54,7 @@ pub(super) fn folders<'l>(table: &Table, line: &'l str, span: Range<usize>) -> V
 fn is_like_a_login(name: &str) -> bool {
     let is_hash = name.len() > 6 && name.bytes().all(|byte| byte.is_ascii_hexdigit());
     name.starts_with(char::is_alphabetic)
-        && name.len() <= LONGEST_LOGIN
+        && name.len() <= MAX_LOGIN_BYTES
         && name.matches(['.', '_', '-']).count() < 2
         && !is_hash
 }

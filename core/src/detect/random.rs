@@ -42,7 +42,7 @@ const FOLLOWERS: [&str; 26] = [
 const RANDOM: f32 = 0.3;
 
 /// A shorter token cannot be told from a build tag or a temporary name.
-const SHORTEST_TOKEN: usize = 20;
+const MIN_TOKEN_BYTES: usize = 20;
 
 /// How far the other parts of a token may reach. Looking no further keeps the work on a huge line linear.
 const NEIGHBOUR_BYTES: usize = 128;
@@ -82,7 +82,7 @@ fn is_in_one_case(text: &str) -> bool {
 
 /// Tokens in one case are also the hashes in the paths of Nix, Spack and caches, so those count only on their own.
 fn is_token(text: &str, is_on_its_own: bool) -> bool {
-    if text.len() < SHORTEST_TOKEN {
+    if text.len() < MIN_TOKEN_BYTES {
         return false;
     }
     let (upper, lower) = (count(text, u8::is_ascii_uppercase), count(text, u8::is_ascii_lowercase));
@@ -226,7 +226,7 @@ pub(super) fn tokens_after(line: &str, start: usize) -> impl Iterator<Item = Ran
         let pieces = || word.split(['_', '-']);
         let is_mixed = |piece: &&str| piece.len() > 3 && (1..piece.len()).contains(&count(piece, u8::is_ascii_digit));
         let is_in_groups = pieces().filter(is_mixed).count() > 2;
-        word.len() >= SHORTEST_TOKEN && !word.starts_with("0x") && (pieces().any(is_long_and_odd) || is_in_groups)
+        word.len() >= MIN_TOKEN_BYTES && !word.starts_with("0x") && (pieces().any(is_long_and_odd) || is_in_groups)
     };
     // A path may hold a hash, and a program's name such as `gdm-x-session[812]:` says nothing of its message.
     let is_spoken_of = move |span: &Range<usize>| {

@@ -11,7 +11,7 @@ use foldhash::fast::FixedState;
 
 use super::columns::Columns;
 use super::kind::Kind;
-use super::search::{Search, Trial};
+use super::search::{RowResult, Search};
 use super::{Detail, Doubt, Found, Line, Table, span_in};
 use crate::text::zero_digit;
 
@@ -42,7 +42,7 @@ impl Shapes {
         let hash = FixedState::default().hash_one(&self.zeroed);
         self.work
             .entry(hash)
-            .or_insert_with(|| Work { rows: table.prompted(line, &self.zeroed), hosts: prefix_hosts(line) })
+            .or_insert_with(|| Work { rows: table.rows_to_try(line, &self.zeroed), hosts: prefix_hosts(line) })
     }
 }
 
@@ -74,7 +74,7 @@ impl Scanner {
                 self.apply(table, index, &mut search, text);
             }
             work.rows.retain(|&index| {
-                self.apply(table, index, &mut search, text) == Trial::Match || !table.rows[index].is_blind_to_digits
+                self.apply(table, index, &mut search, text) == RowResult::Match || !table.rows[index].is_blind_to_digits
             });
             self.following.sort_unstable();
             self.following.dedup();
@@ -82,16 +82,16 @@ impl Scanner {
         search.found
     }
 
-    fn apply(&mut self, table: &Table, index: usize, search: &mut Search, text: &str) -> Trial {
+    fn apply(&mut self, table: &Table, index: usize, search: &mut Search, text: &str) -> RowResult {
         let row = &table.rows[index];
-        let trial = search.apply(row, text);
-        if trial == Trial::Match {
+        let result = search.apply(row, text);
+        if result == RowResult::Match {
             self.following.extend(&row.followers);
             if row.kind == Kind::Heading && self.columns.is_none() {
                 self.columns = Columns::under(table, text);
             }
         }
-        trial
+        result
     }
 }
 

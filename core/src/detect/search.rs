@@ -9,7 +9,7 @@ use super::{Detail, Doubt, Found, Line, is_common, names, offset_in, random, spa
 use crate::word::parse_variant;
 
 /// A value that stays may hold a further setting, and is searched again if it is at most this long.
-const RESEARCHED_BYTES: usize = 256;
+const MAX_SEARCHED_AGAIN_BYTES: usize = 256;
 
 /// The machines and domains in a host's name, or in a list of them.
 pub(crate) fn hosts_in(table: &Table, line: &Line) -> Vec<Found> {
@@ -20,7 +20,7 @@ pub(crate) fn hosts_in(table: &Table, line: &Line) -> Vec<Found> {
 
 /// What came of trying a row on a line.
 #[derive(PartialEq, Eq)]
-pub(super) enum Trial {
+pub(super) enum RowResult {
     NoMatch,
     /// It matched only ordinary words, as it would with any other digits in the line.
     OnlyWords,
@@ -32,24 +32,24 @@ pub(super) struct Search<'s> {
     line: &'s Line<'s>,
     pub found: Vec<Found>,
     /// How many matches have not been dismissed as ordinary words.
-    weighed: usize,
+    matches_kept: usize,
     /// The line's versions, hashes and devices, in order. They are looked for only if there is a guess to weigh.
     spared: Option<Vec<Range<usize>>>,
 }
 
 impl<'s> Search<'s> {
     pub fn new(table: &'s Table, line: &'s Line<'s>) -> Self {
-        Self { table, line, found: Vec::new(), weighed: 0, spared: None }
+        Self { table, line, found: Vec::new(), matches_kept: 0, spared: None }
     }
 
     /// Tries a row on `text`, which is a part of the plain line.
-    pub fn apply(&mut self, row: &Row, text: &str) -> Trial {
+    pub fn apply(&mut self, row: &Row, text: &str) -> RowResult {
         let (regex, plain, bytes) = (row.regex(), self.line.plain(), text.as_bytes());
         let has_groups = regex.captures_len() > 1;
         if has_groups && !regex.is_match(bytes) {
-            return Trial::NoMatch;
+            return RowResult::NoMatch;
         }
-        let (base, weighed) = (offset_in(plain, text), self.weighed);
+        let (base, matches_kept) = (offset_in(plain, text), self.matches_kept);
         let in_line = |(start, end)| plain.floor_char_boundary(base + start)..plain.ceil_char_boundary(base + end);
         let mut groups = has_groups.then(|| regex.capture_locations());
         let mut at = 0;
@@ -73,9 +73,9 @@ impl<'s> Search<'s> {
             at = end - base;
         }
         match at {
-            0 => Trial::NoMatch,
-            _ if self.weighed == weighed && row.followers.is_empty() => Trial::OnlyWords,
-            _ => Trial::Match,
+            0 => RowResult::NoMatch,
+            _ if self.matches_kept == matches_kept && row.followers.is_empty() => RowResult::OnlyWords,
+            _ => RowResult::Match,
         }
     }
 
@@ -93,24 +93,24 @@ impl<'s> Search<'s> {
                 names::people(text).for_each(|name| self.add(span_in(plain, name), Detail::User, Doubt::MayBeAWord));
             }
             Kind::Folders => {
-                self.weighed += 1;
+                self.matches_kept += 1;
                 for (folder, doubt) in names::folders(self.table, plain, span) {
                     self.push(folder, Detail::Term, doubt);
                 }
             }
             Kind::Guess(Detail::Address) => {
-                self.weighed += 1;
+                self.matches_kept += 1;
                 if let Ok(address) = text.parse() {
                     let is_version = is_like_a_version(address) || self.is_spared(&span);
                     self.add(span, Detail::Address, if is_version { Doubt::Unconfirmed } else { Doubt::None });
                 }
             }
             Kind::Guess(Detail::Secret) => {}
-            Kind::Hunch(_) if is_common(text) => {}
-            Kind::Hunch(_) if self.is_spared(&span) => {}
-            Kind::Guess(detail) | Kind::Hunch(detail) => self.add(span, detail, Doubt::MayBeAWord),
+            Kind::WeakGuess(_) if is_common(text) => {}
+            Kind::WeakGuess(_) if self.is_spared(&span) => {}
+            Kind::Guess(detail) | Kind::WeakGuess(detail) => self.add(span, detail, Doubt::MayBeAWord),
             Kind::Detail(detail) => self.add(span, detail, Doubt::None),
-            _ => self.weighed += 1,
+            _ => self.matches_kept += 1,
         }
         end
     }
@@ -119,12 +119,12 @@ impl<'s> Search<'s> {
     fn take_value(&mut self, kind: Kind, start: usize) -> usize {
         let (plain, before) = (self.line.plain(), self.found.len());
         let value = value::read(self.table, self.line, start);
-        self.weighed += 1;
+        self.matches_kept += 1;
         if kind == Kind::Password || random::is_opaque(&plain[value.clone()]) {
             let is_message = value.start == start && starts_a_message(plain, &value);
             self.add(value.clone(), Detail::Secret, if is_message { Doubt::MayBeAWord } else { Doubt::None });
         }
-        if self.found.len() > before || value.len() > RESEARCHED_BYTES { value.end } else { start }
+        if self.found.len() > before || value.len() > MAX_SEARCHED_AGAIN_BYTES { value.end } else { start }
     }
 
     fn guess_secret(&mut self, span: Range<usize>) {
@@ -134,7 +134,7 @@ impl<'s> Search<'s> {
     }
 
     fn is_spared(&mut self, span: &Range<usize>) -> bool {
-        self.weighed += 1;
+        self.matches_kept += 1;
         let spared = self.spared.get_or_insert_with(|| {
             let matches =
                 self.table.of_kind(Kind::Spare).flat_map(|regex| regex.find_iter(self.line.plain().as_bytes()));
@@ -149,7 +149,7 @@ impl<'s> Search<'s> {
     }
 
     pub fn add(&mut self, span: Range<usize>, detail: Detail, doubt: Doubt) {
-        self.weighed += 1;
+        self.matches_kept += 1;
         let mut value = &self.line.plain()[span.clone()];
         if matches!(detail, Detail::Host | Detail::User) {
             value = value.trim_end_matches('.');

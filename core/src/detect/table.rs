@@ -36,7 +36,7 @@ impl Row {
     }
 }
 
-/// It errs on the side of false: only the digits of `0-9` and of counts such as `{1,3}` are passed over.
+/// Whether a pattern treats all digits alike. It does if its only digits are in `0-9` or in a count such as `{1,3}`.
 fn is_blind_to_digits(source: &str) -> bool {
     let is_count = |c: char| c.is_ascii_digit() || c == ',';
     let has_digit = |text: &str| text.split("0-9").any(|text| text.contains(|c: char| c.is_ascii_digit()));
@@ -90,7 +90,7 @@ pub(crate) struct Table {
     pub(super) rows: Vec<Row>,
     /// The rows that are tried on every line. Those that seldom match are first tried together.
     unconditional: Vec<usize>,
-    seldom: Group,
+    rare_rows: Group,
     /// The rows that judge what others have found, by their kind.
     judges: Vec<(Kind, Group)>,
     words: DFA,
@@ -132,7 +132,7 @@ impl Table {
     fn new(site: &str) -> Result<Self, (String, String)> {
         let all = merged(site);
         let (mut rows, mut words, mut row_of_word) = (Vec::<Row>::new(), Vec::new(), Vec::new());
-        let (mut unconditional, mut seldom, mut links) = (Vec::new(), Group::default(), Vec::new());
+        let (mut unconditional, mut rare_rows, mut links) = (Vec::new(), Group::default(), Vec::new());
         let mut judges: Vec<(Kind, Group)> = Vec::new();
         for (index, cells) in all.iter().enumerate() {
             let (kind, mut source) = (cells.kind, cells.pattern.to_owned());
@@ -152,8 +152,9 @@ impl Table {
             }
             for word in cells.when.split(',') {
                 if matches!(word, "*" | "") {
-                    let is_seldom = is_blind_to_digits && matches!(kind, Kind::Detail(_));
-                    if is_seldom { &mut seldom.rows } else { &mut unconditional }.push(index);
+                    let is_rare = is_blind_to_digits && matches!(kind, Kind::Detail(_));
+                    let list = if is_rare { &mut rare_rows.rows } else { &mut unconditional };
+                    list.push(index);
                 } else if let Some(name) = word.strip_prefix("after:") {
                     let unknown = || (cells.name.to_owned(), format!("there is no row `{name}` to follow"));
                     links.push((all.iter().position(|row| row.name == name).ok_or_else(unknown)?, index));
@@ -166,15 +167,15 @@ impl Table {
         links.into_iter().for_each(|(first, follower)| rows[first].followers.push(follower));
         let words = DFA::builder().ascii_case_insensitive(true).prefilter(false).build(words);
         let words = words.map_err(|error| (String::new(), error.to_string()))?;
-        Ok(Self { rows, unconditional, seldom, judges, words, row_of_word })
+        Ok(Self { rows, unconditional, rare_rows, judges, words, row_of_word })
     }
 
     /// The rows to try on a line, and on any other with this shape.
-    pub(super) fn prompted(&self, line: &str, shape: &[u8]) -> Vec<usize> {
+    pub(super) fn rows_to_try(&self, line: &str, shape: &[u8]) -> Vec<usize> {
         let mut rows = Vec::with_capacity(16);
         rows.extend(&self.unconditional);
-        if self.seldom.is_match(&self.rows, line) {
-            rows.extend(&self.seldom.rows);
+        if self.rare_rows.is_match(&self.rows, line) {
+            rows.extend(&self.rare_rows.rows);
         }
         let mut state = self.words.start_state(Anchored::No).expect("it is built for unanchored searches");
         for byte in one_zero_for_each_number(shape.iter().copied()) {

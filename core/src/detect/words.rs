@@ -11,8 +11,8 @@ static COMMON: List = LazyLock::new(|| read(include_str!("common-words.txt")));
 static PERSONAL: List = LazyLock::new(|| read(include_str!("personal-names.txt")));
 
 /// Shorter words come about by chance, as `car` and `men` do in a name.
-const SHORTEST_TELLING_WORD: usize = 4;
-const LONGEST_WORD: usize = 24;
+const MIN_WORD_BYTES: usize = 4;
+const MAX_WORD_BYTES: usize = 24;
 
 fn read(list: &'static str) -> HashSet<&'static str, FixedState> {
     list.lines().filter(|line| !line.starts_with('#')).flat_map(str::split_ascii_whitespace).collect()
@@ -20,7 +20,7 @@ fn read(list: &'static str) -> HashSet<&'static str, FixedState> {
 
 /// Whether a word is a frequent given or family name. A short one needs its capital.
 pub(super) fn is_personal(word: &str) -> bool {
-    let is_short = word.len() < SHORTEST_TELLING_WORD && !word.starts_with(char::is_uppercase);
+    let is_short = word.len() < MIN_WORD_BYTES && !word.starts_with(char::is_uppercase);
     !is_short && PERSONAL.contains(word.to_ascii_lowercase().as_str())
 }
 
@@ -34,7 +34,7 @@ pub(crate) fn is_common(text: &str) -> bool {
 
 /// Whether a common word that is too long to come about by chance is among those that a text is joined from.
 pub(super) fn has_a_word(text: &str) -> bool {
-    runs(text).any(|run| run.len() >= SHORTEST_TELLING_WORD && is_word_or_two(run))
+    runs(text).any(|run| run.len() >= MIN_WORD_BYTES && is_word_or_two(run))
 }
 
 /// The runs of letters, parted also before a capital in camel case. Each other byte is a run of its own.
@@ -46,7 +46,7 @@ fn runs(text: &str) -> impl Iterator<Item = &[u8]> {
 
 fn is_word_or_two(letters: &[u8]) -> bool {
     let word = String::from_utf8_lossy(letters).to_ascii_lowercase();
-    let mut joints = SHORTEST_TELLING_WORD..=word.len().min(LONGEST_WORD).saturating_sub(SHORTEST_TELLING_WORD);
+    let mut joints = MIN_WORD_BYTES..=word.len().min(MAX_WORD_BYTES).saturating_sub(MIN_WORD_BYTES);
     is_word(&word) || joints.any(|at| COMMON.contains(&word[..at]) && is_word(&word[at..]))
 }
 

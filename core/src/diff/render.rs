@@ -60,7 +60,7 @@ impl Comparison {
             }
             out.extend(more.map(|more| format!("  {more}\n")));
         }
-        out.extend(self.remarks().map(|remark| format!("\n{remark}\n")));
+        out.extend(self.remarks().iter().map(|remark| format!("\n{remark}\n")));
         out
     }
 
@@ -92,7 +92,7 @@ impl Comparison {
         })
     }
 
-    fn remarks(&self) -> impl Iterator<Item = String> {
+    fn remarks(&self) -> Vec<String> {
         let lang = self.lang;
         let alike = lang.pick(
             "No difference was found. Bundles do not show a program's input, its settings or the network.",
@@ -104,7 +104,14 @@ impl Comparison {
             format!("Not compared, as only one bundle shows them: {list}."),
             format!("以下内容只有一个信息包收录，未作比较：{list}。"),
         );
-        self.differences.is_empty().then(|| alike.to_owned()).into_iter().chain((!kinds.is_empty()).then_some(skipped))
+        let mut remarks = Vec::new();
+        if self.differences.is_empty() {
+            remarks.push(alike.to_owned());
+        }
+        if !kinds.is_empty() {
+            remarks.push(skipped);
+        }
+        remarks
     }
 }
 

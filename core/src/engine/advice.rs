@@ -25,7 +25,7 @@ pub(super) fn all_fixes<'a>(
 /// Nothing if the input rules the fix out. On a closed host, a fix that installs has a download before it.
 fn fixes(advice: &Advice, scope: &Scope, setting: &Setting, lang: Lang) -> Vec<Fix> {
     let mut fixes = filled_in(advice, scope, setting, lang);
-    // What a command on this machine printed is no stranger's text.
+    // Only a log may come from a stranger. A path that was observed on this machine needs no warning.
     if let Some(fix) = fixes.last_mut().filter(|_| setting.observed.is_none())
         && let Some(origin) = fix.command.as_ref().and_then(|command| origin::of_path(advice, command, scope, lang))
     {

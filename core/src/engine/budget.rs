@@ -1,4 +1,4 @@
-//! Keeps the searches of a flood from taking quadratic time, and notes where that cost an answer.
+//! Limits how many facts each query may compare, so that thousands of hits do not take quadratic time.
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
@@ -11,7 +11,7 @@ use crate::facts::Place;
 use crate::limits::COMPARISONS;
 use crate::rule::Query;
 
-/// The cost of testing a condition or keeping a row, in steps over facts that are known to pass.
+/// The cost of testing a condition on one fact. Passing over a fact whose result is cached costs 1.
 pub(super) const COMPARISON: usize = 8;
 
 /// A query and a list of facts, by their addresses, and what the query's condition reads of the hit.
@@ -21,7 +21,7 @@ pub(super) type Search = (usize, usize, Vec<Option<Value>>);
 pub(super) struct Budget {
     /// By the address of each query.
     spent: RefCell<HashMap<usize, usize, FixedState>>,
-    /// Where in its list the facts stand that a search finds. The ranks of a job ask the same, and pay once.
+    /// The indices of the facts that each search found. The ranks of a job make the same search, so it is done once.
     pub answers: RefCell<HashMap<Search, Rc<[usize]>, FixedState>>,
     /// How many searches were cut short, and the hit of the first.
     pub cuts: Cell<usize>,
@@ -29,7 +29,7 @@ pub(super) struct Budget {
 }
 
 impl Budget {
-    /// False if the query has not that much left, which cuts its search from `hit` short.
+    /// False if the query has less than `cost` left. Its search for `hit` is then noted as cut short.
     pub fn spend(&self, query: &Query, cost: usize, hit: &Place) -> bool {
         let mut spent = self.spent.borrow_mut();
         let spent = spent.entry(std::ptr::from_ref(query).addr()).or_default();

@@ -1,4 +1,4 @@
-//! In a log that grows, tells each fault once: a second GPU is another fault, and so is the same one after a reboot.
+//! Reports each fault of a growing log once. The same fault on a second GPU, or after a reboot, counts as new.
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -13,10 +13,10 @@ use crate::rule::RuleKind;
 use crate::thin::hash;
 
 /// A fault that comes back after this long is told again.
-const QUIET_SPELL: Duration = Duration::from_secs(600);
+const QUIET_PERIOD: Duration = Duration::from_secs(600);
 
 /// More new faults of one cause than this are told as one finding.
-const MOST_TOLD_APART: usize = 16;
+const MAX_SEPARATE_FAULTS: usize = 16;
 
 type Position = (usize, u64, u32, usize);
 
@@ -58,11 +58,13 @@ impl Told {
                 let is_current = |hit: &&Hit| hit.ended.is_none();
                 let is_new = since.is_none_or(|since| {
                     fresh.iter().any(is_current)
-                        && (!old.iter().any(is_current) || self.now.saturating_sub(since) > QUIET_SPELL)
+                        && (!old.iter().any(is_current) || self.now.saturating_sub(since) > QUIET_PERIOD)
                 });
-                new.extend(is_new.then_some(fresh));
+                if is_new {
+                    new.push(fresh);
+                }
             }
-            news.extend(apart(&root_cause, new));
+            news.extend(split_by_fault(&root_cause, new));
         }
         news
     }
@@ -73,8 +75,8 @@ fn boots_above(hit: &Hit) -> usize {
     boots.iter().map(|boots| boots.partition_point(|boot| boot.place.position() < hit.place().position())).sum()
 }
 
-/// A root cause for each fault that the most telling match sees. Other lines go with the nearest of those.
-fn apart<'h, 'a>(whole: &RootCause<'h, 'a>, mut faults: Vec<Vec<&'h Hit<'a>>>) -> Vec<RootCause<'h, 'a>> {
+/// A root cause for each fault that the strongest match sees. Other lines go with the nearest of those.
+fn split_by_fault<'h, 'a>(whole: &RootCause<'h, 'a>, mut faults: Vec<Vec<&'h Hit<'a>>>) -> Vec<RootCause<'h, 'a>> {
     let strength = |hits: &[&Hit]| {
         let is_past = hits.iter().all(|hit| hit.ended.is_some());
         (is_past, hits[0].matched.is_effect, hits[0].matched.is_minor, hits[0].order)
@@ -82,7 +84,7 @@ fn apart<'h, 'a>(whole: &RootCause<'h, 'a>, mut faults: Vec<Vec<&'h Hit<'a>>>) -
     faults.sort_by_key(|hits| (strength(hits), hits[0].place().position()));
     let Some(strongest) = faults.first().map(|hits| strength(hits)) else { return Vec::new() };
     let count = faults.iter().take_while(|hits| strength(hits) == strongest).count();
-    let others = faults.split_off(if count > MOST_TOLD_APART || strongest.0 { 1 } else { count });
+    let others = faults.split_off(if count > MAX_SEPARATE_FAULTS || strongest.0 { 1 } else { count });
     let starts: Vec<Position> = faults.iter().map(|hits| hits[0].place().position()).collect();
     let nearest = |hit: &Hit| {
         let (source, line, ..) = hit.place().position();

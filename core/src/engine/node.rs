@@ -16,7 +16,7 @@ pub(super) fn impact(root_cause: &RootCause, lead: &Hit) -> Option<NodeImpact> {
     };
     let impacts: Vec<NodeImpact> =
         current.filter_map(|(rule, hit)| hit.matched.node.or_else(|| by_rule(rule, hit))).collect();
-    [NodeImpact::Critical, NodeImpact::Warning].into_iter().find(|grave| impacts.contains(grave)).or(Some(own))
+    [NodeImpact::Critical, NodeImpact::Warning].into_iter().find(|impact| impacts.contains(impact)).or(Some(own))
 }
 
 fn by_rule(rule: &Rule, hit: &Hit) -> Option<NodeImpact> {

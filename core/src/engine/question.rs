@@ -1,7 +1,7 @@
 //! Chooses the one thing to ask for, when the input holds neither a cause nor the end of a run.
 //!
-//! A rule that has found its first fact, and lacks only one other kind, waits for that kind. The table `questions`
-//! says how to ask for each, and what to ask for if no rule waits.
+//! A rule "waits" for a kind of fact if one of its matches has found its own fact and lacks only that kind.
+//! The table `questions` says how to ask for each, and what to ask for if no rule waits.
 
 use super::EvalContext;
 use super::scope::Scope;
@@ -22,7 +22,7 @@ pub(super) fn settling_most<'a>(context: &'a EvalContext<'a>, recognised: &[Stri
             votes[row] += 1;
         }
     }
-    // Of equals the last is taken, which here is the first row.
+    // `max_by_key` takes the last of equals, so reversing makes the first row win a tie.
     let best = rows.iter().zip(votes).rev().filter(|(_, votes)| *votes > 0).max_by_key(|(_, votes)| *votes);
     let row = match best {
         Some((row, _)) => row,

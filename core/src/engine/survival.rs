@@ -13,7 +13,8 @@ use crate::rule::{Affects, IfSurvived, Rule, RuleKind};
 use crate::story::{Outcome, RunEnd};
 use crate::text::elapsed;
 
-/// A run has gone on after a warning once it prints this many more lines, and for a strong hit, this much later.
+/// A run has survived a warning once it prints this many more lines. Unless the match is minor, it must also run on
+/// for this many seconds.
 const LINES_AFTER_A_WARNING: u64 = 3;
 const SECONDS_AFTER_A_WARNING: i64 = 600;
 
@@ -23,7 +24,7 @@ const ENDING_LINES: u64 = 4;
 /// A program's death shows within this many lines of the message that caused it.
 const DEATH_LINES: u64 = 40;
 
-/// Of the better hits, this many on each side of a last resort are tried.
+/// How many hits of other rules are compared with a `last-resort` hit, on each side of it.
 const NEIGHBOURS: usize = 32;
 
 /// Words of an error that may follow from a library, a device or a resource that an earlier warning found lacking.
@@ -143,7 +144,7 @@ fn is_survived(context: &EvalContext, rule: &Rule, hit: &Hit, failures: &Failure
         failures.any_in(place.source, line..=line + DEATH_LINES)
             || context.story.last_of_input(place).is_some_and(is_last_word)
     };
-    // A strong hit often lames the program without stopping it, so output alone does not show it to be harmless.
+    // A fault that is not minor may slow the program without stopping it, so more output alone does not make it harmless.
     let runs_on_for_long = || {
         let gap = context.story.last_of_input(place).and_then(|last| elapsed(&place.origin, &last.origin));
         gap.is_some_and(|gap| gap.seconds - gap.doubt >= SECONDS_AFTER_A_WARNING)

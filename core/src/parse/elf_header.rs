@@ -96,7 +96,10 @@ fn parse_readelf(line: Cursor) -> Vec<Fact> {
     let message = line.message();
     let path = || subject(line, &["readelf", "objdump"]).map(Into::into);
     if let Ok((_, name)) = needed(message) {
-        return Vec::from_iter(is_library(name).then(|| line.fact_at(name, Needed { name: name.into(), by: path() })));
+        if !is_library(name) {
+            return Vec::new();
+        }
+        return vec![line.fact_at(name, Needed { name: name.into(), by: path() })];
     }
     let interpreter = interpreter(message).map(|loader| Some(loader.into()));
     Vec::from_iter(interpreter.map(|interpreter| line.fact(ElfFile { path: path(), arch: None, interpreter })))

@@ -76,7 +76,9 @@ fn parse(opening: Cursor) -> Vec<Fact> {
         };
         facts.push(line.fact_at(text, listed));
     }
-    facts.extend(opening.barely_reaches(last_row).then(|| last_row.fact(ListingCut { is_present: true })));
+    if opening.barely_reaches(last_row) {
+        facts.push(last_row.fact(ListingCut { is_present: true }));
+    }
     facts
 }
 

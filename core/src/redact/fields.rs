@@ -151,7 +151,7 @@ fn of_evidence(lines: &mut [Evidence], visit: &mut Visit) {
     }
 }
 
-/// A long line is quoted only around its telling part. No pattern knows what the cut left of a secret, or a secret whose
+/// A long line is quoted only around the part that matters. No pattern knows what the cut left of a secret, or a secret whose
 /// label it went through, so the words at a cut are left out.
 fn drop_cut_words(text: &mut String, [before, marked, after]: [&str; 3]) {
     if after.len() >= MARGIN_BYTES {

@@ -8,14 +8,14 @@ use crate::detect::{Detail, Doubt, Found};
 use crate::text::zero_digit;
 
 /// A shorter name with a number, such as `a100`, says nothing of the others that differ only in their digits.
-const SHORTEST_FAMILY: usize = 5;
+const MIN_FAMILY_BYTES: usize = 5;
 
 /// Beside a host `gpu3`, `GPU3` is a device.
-const SHORTEST_IN_ANY_CASE: usize = 6;
+const MIN_ANY_CASE_BYTES: usize = 6;
 
 /// Where a known text is replaced.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Reach {
+pub(super) enum Replaced {
     Everywhere,
     /// It is also an ordinary word, so only where a pattern finds it.
     InPlace,
@@ -24,7 +24,7 @@ pub(super) enum Reach {
 #[derive(Default)]
 pub(super) struct Known {
     /// By their lower case, each with the spelling that was seen first.
-    texts: HashMap<Box<str>, (Detail, Reach, Box<str>)>,
+    texts: HashMap<Box<str>, (Detail, Replaced, Box<str>)>,
     counts: BTreeMap<Detail, usize>,
     /// The hosts' names with zeros for their digits: beside `gpu017`, `gpu018` is a host too.
     families: HashMap<Box<str>, ()>,
@@ -37,8 +37,8 @@ pub(super) struct Known {
 
 impl Known {
     /// Case is ignored.
-    pub fn get(&self, text: &str) -> Option<(Detail, Reach)> {
-        self.entry(text).map(|(detail, reach, _)| (*detail, *reach))
+    pub fn get(&self, text: &str) -> Option<(Detail, Replaced)> {
+        self.entry(text).map(|(detail, replaced, _)| (*detail, *replaced))
     }
 
     /// Whether `text` is known in just this spelling.
@@ -46,7 +46,7 @@ impl Known {
         self.entry(text).is_some_and(|(.., spelling)| **spelling == *text)
     }
 
-    fn entry(&self, text: &str) -> Option<&(Detail, Reach, Box<str>)> {
+    fn entry(&self, text: &str) -> Option<&(Detail, Replaced, Box<str>)> {
         let mut buffer = [0; MAX_BYTES];
         let lower = buffer.get_mut(..text.len())?;
         lower.copy_from_slice(text.as_bytes());
@@ -54,10 +54,11 @@ impl Known {
         self.texts.get(str::from_utf8(lower).ok()?)
     }
 
-    /// A secret takes the place of a name with the same text, and a name that of a folder. `reach` is asked only about a new one.
-    pub fn add(&mut self, text: &str, detail: Detail, reach: impl FnOnce() -> Reach) {
+    /// A secret takes the place of a name with the same text, and a name that of a folder. `replaced` is called only for
+    /// a new text.
+    pub fn add(&mut self, text: &str, detail: Detail, replaced: impl FnOnce() -> Replaced) {
         let is_settled = |known| match known {
-            (Detail::Term, Reach::InPlace) => detail == Detail::Term,
+            (Detail::Term, Replaced::InPlace) => detail == Detail::Term,
             (known, _) => known == Detail::Secret || detail != Detail::Secret,
         };
         if text.len() > MAX_BYTES || self.get(text).is_some_and(is_settled) {
@@ -69,9 +70,9 @@ impl Known {
             return;
         }
         *count += 1;
-        let (lower, reach) = (text.to_ascii_lowercase(), reach());
+        let (lower, replaced) = (text.to_ascii_lowercase(), replaced());
         // An address is looked for by its shape.
-        if reach == Reach::Everywhere && detail != Detail::Address {
+        if replaced == Replaced::Everywhere && detail != Detail::Address {
             let zeroed = zeroed(&lower);
             let first = &zeroed[..word_end(&zeroed, 0)];
             self.signatures.resize(1 << u16::BITS, false);
@@ -80,11 +81,11 @@ impl Known {
             if !lengths.contains(&text.len()) {
                 lengths.push(text.len());
             }
-            if detail == Detail::Host && text.len() >= SHORTEST_FAMILY && zeroed.contains("00") {
+            if detail == Detail::Host && text.len() >= MIN_FAMILY_BYTES && zeroed.contains("00") {
                 self.families.insert(zeroed.into(), ());
             }
         }
-        self.texts.insert(lower.into(), (detail, reach, text.into()));
+        self.texts.insert(lower.into(), (detail, replaced, text.into()));
     }
 
     /// Adds to `found` each known text that stands in `line` as whole words. A family's other members are guesses.
@@ -102,9 +103,9 @@ impl Known {
             let lengths = if may_be_first { self.lengths.get(&zeroed[start..end]) } else { None };
             for span in lengths.into_iter().flatten().map(|len| start..start + len) {
                 let Some(text) = line.get(span.clone()).filter(|_| !is_inside_a_word(span.end)) else { continue };
-                let is_in_any_case = text.len() >= SHORTEST_IN_ANY_CASE;
+                let is_in_any_case = text.len() >= MIN_ANY_CASE_BYTES;
                 match self.get(text) {
-                    Some((detail, Reach::Everywhere)) if is_in_any_case || self.is_spelt(text) => {
+                    Some((detail, Replaced::Everywhere)) if is_in_any_case || self.is_spelt(text) => {
                         found.push(Found { span, detail, doubt: Doubt::None });
                     }
                     None if self.families.contains_key(&zeroed[span.clone()])

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Catalogue;
 use crate::detect::{self, Detail, Doubt, Found, Line, SITE_TABLE, Scanner, Shapes, Table, is_common};
-use known::{Known, Reach};
+use known::{Known, Replaced};
 use notes::Notes;
 use pseudonym::Pseudonyms;
 use vocabulary::Vocabulary;
@@ -221,8 +221,9 @@ impl<'c> Redactor<'c> {
             let text = &line.plain()[span];
             match detail {
                 // A folder may be named after a package, which must keep its name in messages.
-                Detail::Term if doubt != Doubt::None => self.known.add(text, detail, || Reach::InPlace),
-                // Its look gives it away in any place, and a dump in base64 would leave no room for a password.
+                Detail::Term if doubt != Doubt::None => self.known.add(text, detail, || Replaced::InPlace),
+                // A random token is recognised wherever it stands. Remembering each line of a base64 dump would use up
+                // the room for passwords.
                 Detail::Secret if doubt != Doubt::None && detect::is_mixed_token(text) => {}
                 Detail::Email => self.know_person(text.split('@').next().unwrap_or_default()),
                 Detail::User if text.contains([' ', '.']) => {
@@ -260,7 +261,7 @@ impl<'c> Redactor<'c> {
                 Detail::Secret => self.vocabulary.has_all(text),
                 _ => self.vocabulary.has(text),
             };
-            if text.len() >= shortest && (is_numbered || !is_word()) { Reach::Everywhere } else { Reach::InPlace }
+            if text.len() >= shortest && (is_numbered || !is_word()) { Replaced::Everywhere } else { Replaced::InPlace }
         });
     }
 

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use super::command::{self, Piece};
 use super::fields::{self, Field, Visit};
-use super::known::Reach;
+use super::known::Replaced;
 use super::{Redactor, Replacement};
 use crate::detect::{self, Detail, Doubt, Found, Line, Scanner, offset_in, span_in};
 use crate::report::{Ending, Finding, Report};
@@ -142,7 +142,9 @@ impl Redactor<'_> {
     fn hosts_that_are_words(&self, text: &str) -> Vec<Found> {
         let is_host = |word: &&str| {
             let is_in_a_path = text[..offset_in(text, word)].strip_suffix('/').is_some_and(|rest| !rest.ends_with('/'));
-            self.known.get(word) == Some((Detail::Host, Reach::InPlace)) && self.known.is_spelt(word) && !is_in_a_path
+            self.known.get(word) == Some((Detail::Host, Replaced::InPlace))
+                && self.known.is_spelt(word)
+                && !is_in_a_path
         };
         let words = text.split(|c: char| !c.is_ascii_alphanumeric() && !matches!(c, '-' | '_')).filter(is_host);
         words.map(|word| Found { span: span_in(text, word), detail: Detail::Host, doubt: Doubt::None }).collect()

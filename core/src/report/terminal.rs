@@ -14,7 +14,7 @@ const NOTE: Style = AnsiColor::Cyan.on_default().bold();
 const FRAME: Style = AnsiColor::BrightBlue.on_default().bold();
 const COMMAND: Style = AnsiColor::Green.on_default();
 
-const NARROWEST: usize = 40;
+const MIN_WIDTH: usize = 40;
 
 /// Columns of a long line that are kept before its marked part.
 const LEAD_IN: usize = 24;
@@ -52,7 +52,7 @@ pub(super) struct Page {
 
 impl Page {
     pub fn new(lang: Lang, width: usize) -> Self {
-        Self { out: String::new(), lang, width: width.max(NARROWEST), gutter: 1 }
+        Self { out: String::new(), lang, width: width.max(MIN_WIDTH), gutter: 1 }
     }
 
     pub fn nothing_found(&mut self, report: &Report) {

@@ -138,7 +138,8 @@ impl Part {
                 }
             }
             Self::Placeholder(expr) => match (expr.value(names)?, style) {
-                (Value::Bool(truth), _) => return truth.then_some(()),
+                (Value::Bool(true), _) => {}
+                (Value::Bool(false), _) => return None,
                 (value, _) if value.items().is_empty() => return None,
                 (value, Style::Prose(lang)) => out.push_str(&as_prose(&value, lang)),
                 (value, Style::Shell) => slot::append(out, &value)?,

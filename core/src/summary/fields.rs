@@ -28,11 +28,11 @@ pub(super) fn remove_malformed(catalogue: &Catalogue, facts: &mut [Fact]) -> Opt
                 pattern.constants.iter().any(|constant| (constant.0.as_str(), &constant.1) == (name, value))
                     || pattern.template.may_capture(name, value, &catalogue.phrases)
             };
-            let is_sound = value.items().iter().all(is_well_formed) && (is_parsed || patterns.iter().any(is_matched));
-            if !is_sound {
+            let is_valid = value.items().iter().all(is_well_formed) && (is_parsed || patterns.iter().any(is_matched));
+            if !is_valid {
                 first.get_or_insert_with(|| (kind.to_owned(), name.to_owned()));
             }
-            is_sound
+            is_valid
         });
     }
     first

@@ -9,7 +9,7 @@ use crate::waits::Wait;
 /// A longer chain is cut, which keeps the work linear.
 const MAX_CHAIN: usize = 64;
 
-const RUNNING_NAMED: usize = 4;
+const MAX_RUNNING_NAMED: usize = 4;
 
 pub(super) struct Thread<'a> {
     pub wait: ThreadWait,
@@ -22,7 +22,7 @@ pub(super) struct Process {
     pub watched: WatchedProcess,
     pub threads: Vec<usize>,
     /// The thread that says most about why the process does not go on.
-    spokesman: Option<usize>,
+    representative: Option<usize>,
 }
 
 impl Process {
@@ -79,7 +79,7 @@ pub(super) fn graphs(facts: &Facts) -> Vec<Graph<'_>> {
 }
 
 /// Lower for a wait that says more about its process. A thread that waits for its siblings says nothing.
-fn rank(wait: &ThreadWait) -> Option<u8> {
+fn precedence(wait: &ThreadWait) -> Option<u8> {
     use Wait::*;
     Some(match wait.waits {
         Running => 0,
@@ -195,12 +195,13 @@ impl Graph<'_> {
 
     fn link(&mut self) {
         for process in self.processes.values_mut() {
-            let ranked = process.threads.iter().filter_map(|&thread| Some((rank(&self.threads[thread].wait)?, thread)));
-            process.spokesman = ranked.min().map(|(_, thread)| thread);
+            let candidates =
+                process.threads.iter().filter_map(|&thread| Some((precedence(&self.threads[thread].wait)?, thread)));
+            process.representative = candidates.min().map(|(_, thread)| thread);
         }
         let running = self.threads.iter().filter(|thread| thread.wait.waits == Wait::Running);
         let programs = BTreeSet::from_iter(running.map(|thread| thread.wait.program.clone().unwrap_or_default()));
-        self.running = programs.into_iter().take(RUNNING_NAMED).collect();
+        self.running = programs.into_iter().take(MAX_RUNNING_NAMED).collect();
         self.next = (0..self.threads.len()).map(|thread| self.find_next(thread)).collect();
     }
 
@@ -210,14 +211,14 @@ impl Graph<'_> {
             return self.holder(wait);
         }
         let Some(peers) = &wait.peers else {
-            return own.spokesman.filter(|_| wait.waits.is_futex() && !wait.is_shared);
+            return own.representative.filter(|_| wait.waits.is_futex() && !wait.is_shared);
         };
         let candidates = peers.iter().filter_map(|&id| {
             let process = self.processes.get(&Some(id))?;
-            let next = process.spokesman.or(process.threads.first().copied())?;
+            let next = process.representative.or(process.threads.first().copied())?;
             // Forked children keep both ends of a pipe, but it is their parent that is meant to read it.
             let is_parent = wait.waits == Wait::PipeWrite && own.watched.parent == Some(id);
-            Some((Some(id) == wait.process, !is_parent, rank(self.wait(next)).unwrap_or(u8::MAX), next))
+            Some((Some(id) == wait.process, !is_parent, precedence(self.wait(next)).unwrap_or(u8::MAX), next))
         });
         candidates.min().map(|(.., next)| next)
     }

@@ -15,8 +15,13 @@ use crate::facts::wait::{HOLDER_BEFORE_FORK, HOLDER_ENDED, Hang, ThreadWait};
 use crate::facts::{Fact, Facts};
 use crate::waits::Wait;
 
-/// What is wrong with a chain of threads, and whether the graph proves it.
-struct Verdict(&'static str, bool, Vec<usize>);
+/// What is wrong with a chain of threads.
+struct Verdict {
+    name: &'static str,
+    /// Whether the graph proves it.
+    proves: bool,
+    chain: Vec<usize>,
+}
 
 pub(super) fn hangs(facts: &Facts) -> Vec<Fact> {
     let of_graph = |graph: &Graph| verdicts(graph).into_iter().map(|verdict| fact(graph, verdict)).collect::<Vec<_>>();
@@ -27,12 +32,12 @@ fn verdicts(graph: &Graph) -> Vec<Verdict> {
     let stuck = graph.stuck();
     let cycles = graph.cycles().into_iter().filter(|cycle| cycle.iter().all(|&thread| stuck[thread]));
     let mut verdicts: Vec<Verdict> = cycles.filter_map(|cycle| of_cycle(graph, cycle)).collect();
-    let in_cycle: BTreeSet<usize> = verdicts.iter().flat_map(|Verdict(.., cycle)| cycle).copied().collect();
+    let in_cycle: BTreeSet<usize> = verdicts.iter().flat_map(|verdict| &verdict.chain).copied().collect();
     let still = || (0..graph.threads.len()).filter(|&thread| !graph.wait(thread).wakes);
     verdicts.extend(still().filter(|it| !in_cycle.contains(it)).filter_map(|it| of_thread(graph, it, stuck[it])));
 
     let judged: BTreeSet<_> =
-        verdicts.iter().flat_map(|Verdict(.., chain)| chain).map(|&thread| graph.wait(thread).process).collect();
+        verdicts.iter().flat_map(|verdict| &verdict.chain).map(|&thread| graph.wait(thread).process).collect();
     let others = graph.processes.iter().filter(|(id, _)| !judged.contains(id)).map(|(_, process)| process);
     verdicts.extend(others.filter(|it| it.threads.iter().all(|&it| stuck[it])).filter_map(|it| all_blocked(graph, it)));
 
@@ -51,7 +56,7 @@ fn verdicts(graph: &Graph) -> Vec<Verdict> {
 fn of_cycle(graph: &Graph, mut cycle: Vec<usize>) -> Option<Verdict> {
     if let Some(writer) = cycle.iter().position(|&thread| graph.wait(thread).waits == Wait::PipeWrite) {
         cycle.rotate_left(writer);
-        return Some(Verdict("pipe-full", true, cycle));
+        return Some(Verdict { name: "pipe-full", proves: true, chain: cycle });
     }
     // The report speaks of the first thread, and a lock says more than a join.
     let lock = cycle.iter().position(|&thread| !matches!(graph.wait(thread).waits, Wait::Join | Wait::Child));
@@ -67,23 +72,29 @@ fn of_cycle(graph: &Graph, mut cycle: Vec<usize>) -> Option<Verdict> {
     let spans_processes = waits().any(|wait| wait.process != graph.wait(cycle[0]).process);
     let is_plain = |wait: &ThreadWait| is_owned(wait) || spans_processes && !wait.waits.is_futex();
     let (is_deadlock, proves) = (waits().all(is_plain) && !cycle.iter().any(awaits_signal), waits().all(is_owned));
-    is_deadlock.then_some(Verdict("cycle", proves, cycle))
+    is_deadlock.then_some(Verdict { name: "cycle", proves, chain: cycle })
 }
 
 /// Judges a thread that did not run while it was watched.
 fn of_thread(graph: &Graph, thread: usize, is_stuck: bool) -> Option<Verdict> {
     let (wait, is_forked) = (graph.wait(thread), graph.process_of(thread).watched.is_forked);
-    let (verdict, proves) = match (wait.waits, wait.holder_fate.as_deref()) {
+    let (name, proves) = match (wait.waits, wait.holder_fate.as_deref()) {
         (_, Some(HOLDER_ENDED)) => ("owner-ended", true),
         (_, Some(HOLDER_BEFORE_FORK)) => ("after-fork", true),
         (Wait::ThreadPool, _) if is_forked => ("after-fork", true),
         (Wait::Kernel, _) => ("io-blocked", false),
         (Wait::FileLock, _) if !takes_turns_to_accept(graph, thread) => ("lock-held", true),
-        (Wait::PipeWrite, _) => return Some(Verdict("pipe-full", false, vec![thread, waiting_parent(graph, thread)?])),
+        (Wait::PipeWrite, _) => {
+            return Some(Verdict {
+                name: "pipe-full",
+                proves: false,
+                chain: vec![thread, waiting_parent(graph, thread)?],
+            });
+        }
         _ if is_stuck && is_forked && misses_its_parents_threads(graph, thread) => ("after-fork", false),
         _ => return None,
     };
-    Some(Verdict(verdict, proves, graph.chain(thread)))
+    Some(Verdict { name, proves, chain: graph.chain(thread) })
 }
 
 /// Whether the file lock is the one with which the idle workers of a forking server let one of them accept.
@@ -129,9 +140,9 @@ fn all_blocked(graph: &Graph, process: &Process) -> Option<Verdict> {
     };
     let (at_locks, at_semaphores) = (those(Wait::is_lock), those(|wait| wait == Wait::Semaphore));
     if at_locks.is_empty() {
-        (at_semaphores.len() > 1).then_some(Verdict("all-waiting", false, at_semaphores))
+        (at_semaphores.len() > 1).then_some(Verdict { name: "all-waiting", proves: false, chain: at_semaphores })
     } else {
-        Some(Verdict("all-blocked", false, at_locks))
+        Some(Verdict { name: "all-blocked", proves: false, chain: at_locks })
     }
 }
 
@@ -148,7 +159,7 @@ fn stalled(graph: &Graph, thread: usize) -> Option<Verdict> {
     let is_held_up = |wait: &ThreadWait| !wait.wakes && (!wait.waits.is_futex() || wait.holder.is_some());
     let is_stalled = chain.iter().all(|&thread| is_held_up(graph.wait(thread)))
         && matches!(end, Stopped | Sleep | Signal | Connect | SocketRead | SocketWrite);
-    is_stalled.then_some(Verdict("stalled", false, chain))
+    is_stalled.then_some(Verdict { name: "stalled", proves: false, chain })
 }
 
 fn end_of_chain(graph: &Graph, process: &Process) -> Option<Verdict> {
@@ -156,10 +167,10 @@ fn end_of_chain(graph: &Graph, process: &Process) -> Option<Verdict> {
     let chain = graph.chain(running.or(graph.main_thread(process))?);
     let is_stopped = graph.wait(*chain.last()?).waits == Wait::Stopped;
     let is_stalled = is_stopped || process.watched.silence.is_some() && graph.running.is_empty();
-    Some(Verdict(if is_stalled { "stalled" } else { "chain" }, is_stopped, chain))
+    Some(Verdict { name: if is_stalled { "stalled" } else { "chain" }, proves: is_stopped, chain })
 }
 
-fn fact(graph: &Graph, Verdict(verdict, proves, chain): Verdict) -> Fact {
+fn fact(graph: &Graph, Verdict { name: verdict, proves, chain }: Verdict) -> Fact {
     let waits = || chain.iter().map(|&thread| graph.wait(thread));
     let last = chain[chain.len() - 1];
     let (first, next, end) = (graph.wait(chain[0]).clone(), waits().nth(1), graph.wait(last).clone());

@@ -111,7 +111,7 @@ fn of_job(ranks: &[Rank]) -> Vec<Fact> {
         // One stack that names no process may be any thread's, at any moment.
         let is_of_process = waiting.len() > 1 || first.thread.wait.process.is_some() || first.main.root().is_some();
         let is_waiting = is_still && is_of_process && matches!(first.activity, Some(Activity::Collective(_)));
-        return Vec::from_iter(is_waiting.then(|| Fact::new(found, first.thread.fact.place.clone())));
+        return if is_waiting { vec![Fact::new(found, first.thread.fact.place.clone())] } else { Vec::new() };
     }
     // A call that reads a tensor waits for the GPU, and has no frame of its own.
     let stand_together = first.activity.is_none()

@@ -50,13 +50,13 @@ pub(super) fn gaps(facts: &Facts) -> Vec<Fact> {
         Some(Fact { support: fact.support.clone(), ..Fact::new(gap?, fact.place.clone()) })
     };
     let stops =
-        known.instructions.0.iter().filter_map(|(stop, fact)| at(known.of_instruction(stop, &fact.place), fact));
+        known.instructions.all.iter().filter_map(|(stop, fact)| at(known.of_instruction(stop, &fact.place), fact));
     let messages = facts.of().filter_map(|(message, fact)| at(known.of_message(message, &fact.place), fact));
     let found: Vec<Fact> = stops.chain(messages).collect();
     if !found.is_empty() {
         return found;
     }
-    known.signals.0.iter().filter_map(|(signal, fact)| at(known.of_signal(signal, &fact.place), fact)).collect()
+    known.signals.all.iter().filter_map(|(signal, fact)| at(known.of_signal(signal, &fact.place), fact)).collect()
 }
 
 impl CpuFacts<'_> {
@@ -64,7 +64,7 @@ impl CpuFacts<'_> {
         let name = self.models.on_host(place).map(|(model, _)| model.name.as_str());
         let model = name.and_then(Model::named);
         let emulator = self.emulators.within(REPORT_LINES, place).next().map(|(emulator, _)| emulator.name.as_str());
-        let answers = || self.answers.0.iter().rev().take(ANSWERS_TRIED);
+        let answers = || self.answers.all.iter().rev().take(ANSWERS_TRIED);
         let own_answers = answers().filter(|(_, fact)| fact.place.origin.may_share_host(&place.origin));
         Cpu {
             own_answers: own_answers.map(|(answer, _)| answer).collect(),

@@ -104,9 +104,7 @@ pub(super) fn debugger(input: &str) -> Parsed<'_> {
     let (located, source) = split_source(text, " at ");
     let module = located.split(" (BuildId").next().and_then(|text| text.strip_suffix(')')?.rsplit_once('('));
     let module = module.and_then(|(symbol, module)| {
-        let library = module.split('+').next().filter(|_| module.contains("0x")).unwrap_or(module);
-        let library =
-            module.rsplit_once('+').filter(|_| module.contains("0x")).map_or(library, |(name, _)| name).trim();
+        let library = module.rsplit_once('+').filter(|_| module.contains("0x")).map_or(module, |(name, _)| name).trim();
         let is_file = library.contains(".so") || module.contains("+0x") || module.contains("+ 0x");
         (is_file && !module.contains('=')).then_some((symbol, library))
     });

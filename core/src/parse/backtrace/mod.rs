@@ -138,13 +138,14 @@ fn unnumbered(head: Cursor) -> Vec<Fact> {
 fn headed(heading: Cursor) -> Vec<Fact> {
     let message = heading.message();
     let lines = heading.following().skip_while(|line| line.message().starts_with("---"));
-    let mut calls = match () {
-        () if message.contains("Begin stack trace") => consecutive(frame::bare, lines.take(100)),
-        () if message.contains("recent call first") && !message.starts_with("Thread 0x") => {
-            consecutive(frame::python, lines)
-        }
-        () if message.contains(" frame") => consecutive(frame::jvm, lines),
-        () => consecutive(frame::listed, lines),
+    let mut calls = if message.contains("Begin stack trace") {
+        consecutive(frame::bare, lines.take(100))
+    } else if message.contains("recent call first") && !message.starts_with("Thread 0x") {
+        consecutive(frame::python, lines)
+    } else if message.contains(" frame") {
+        consecutive(frame::jvm, lines)
+    } else {
+        consecutive(frame::listed, lines)
     };
     if message.contains("C++ Traceback") {
         let handler = calls.iter().position(|call| call.frame.symbol.contains("SignalHandle"));

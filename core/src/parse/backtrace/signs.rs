@@ -55,8 +55,8 @@ const TRAPPING: &[&str] = &[
 /// No ordinary program is this many calls deep.
 const DEEP: u32 = 2000;
 /// A cycle of frames is a recursion once it spans this many, and at least three rounds.
-const CYCLE_FRAMES: usize = 6;
-const LONGEST_CYCLE: usize = 40;
+const MIN_RECURSION_FRAMES: usize = 6;
+const MAX_CYCLE_FRAMES: usize = 40;
 
 /// Rules see this many of a stack's frames.
 const FRAMES_FOR_RULES: u32 = 64;
@@ -239,13 +239,14 @@ impl<'a> Stack<'a> {
             (a.frame.address, a.frame.symbol, a.frame.source) == (b.frame.address, b.frame.symbol, b.frame.source)
                 && (!a.is_unknown() || a.frame.address >= Some(NULL_PAGE))
         };
-        let start = (1..=LONGEST_CYCLE.min(calls.len() / 3)).find_map(|period| {
+        let start = (1..=MAX_CYCLE_FRAMES.min(calls.len() / 3)).find_map(|period| {
             let pairs = calls.iter().rev().zip(calls.iter().rev().skip(period));
             let span = pairs.take_while(|(a, b)| same(a, b)).count() + period;
             // An interpreter's frames repeat for every call of the script, however shallow.
             let is_interpreter =
                 calls[calls.len() - span..].iter().any(|call| call.is("Py* vm_exec* execute_ex Rf_eval"));
-            (span >= if is_interpreter { 150 } else { CYCLE_FRAMES.max(3 * period) }).then(|| calls.len() - span)
+            (span >= if is_interpreter { 150 } else { MIN_RECURSION_FRAMES.max(3 * period) })
+                .then(|| calls.len() - span)
         })?;
         let call = calls[start..].iter().find(|call| call.function.is_some()).unwrap_or(&calls[start]);
         Some(call.sign(StackSign::new("recursion")))

@@ -24,7 +24,7 @@ const RELAYING_WORDS: &[&str] = &[
 
 /// How many lines a wrapped message may cover, and how wide a line must be to have been wrapped.
 const WRAPPED_LINES: usize = 4;
-const NARROWEST_WRAP: usize = 60;
+const MIN_WRAP_WIDTH: usize = 60;
 
 /// A program that logs this many routine lines, among the next few after an exception, has caught it.
 const ROUTINE_LINES: usize = 3;
@@ -37,8 +37,8 @@ const SUCCESSOR_BARS: usize = 4;
 pub(super) fn name(text: &str) -> Option<&str> {
     let end = text.find(|c: char| !c.is_ascii_alphanumeric() && !"._$".contains(c)).unwrap_or(text.len());
     let (name, rest) = text.split_at(end);
-    let is_whole = rest.is_empty() || rest.starts_with(':') && !rest.starts_with("::") || rest.starts_with(" [ERR_");
-    (is_whole && name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') && !name.ends_with('.'))
+    let is_complete = rest.is_empty() || rest.starts_with(':') && !rest.starts_with("::") || rest.starts_with(" [ERR_");
+    (is_complete && name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') && !name.ends_with('.'))
         .then_some(name)
 }
 
@@ -83,7 +83,7 @@ fn rest_of_message<'a>(line: Cursor<'a>, text: &str) -> Vec<Cursor<'a>> {
     let depth = |text: &str| text.matches(['(', '[']).count() as i64 - text.matches([')', ']']).count() as i64;
     let (mut open, mut width, mut rest) = (depth(text), line.text.len(), Vec::new());
     while open > 0 {
-        let Some(next) = following.next().filter(|_| width >= NARROWEST_WRAP) else { return Vec::new() };
+        let Some(next) = following.next().filter(|_| width >= MIN_WRAP_WIDTH) else { return Vec::new() };
         (open, width) = (open + depth(next.message()), next.text.len());
         rest.push(next);
     }

@@ -41,7 +41,9 @@ fn parse(line: Cursor) -> Vec<Fact> {
         .inspect(|(row, _)| last = *row)
         .flat_map(|(row, cells)| facts(row, &columns.iter().copied().zip(cells).collect::<Vec<_>>()))
         .collect();
-    found.extend(line.barely_reaches(last).then(|| last.fact(ListingCut { is_present: true })));
+    if line.barely_reaches(last) {
+        found.push(last.fact(ListingCut { is_present: true }));
+    }
     found
 }
 

@@ -14,7 +14,7 @@ use crate::segment::Cursor;
 pub(in crate::parse) const PARSER: LineParser = LineParser { tool: "nvidia-smi topo", anchors: &["GPU0 X"], parse };
 
 /// Two GPUs may be a bridged pair, so it takes three to show a mesh.
-const SMALLEST_MESH: usize = 3;
+const MIN_MESH_GPUS: usize = 3;
 
 /// Four-way bridges give each pair up to this many links, and may leave other cards out; switches give more.
 const MAX_BRIDGED_LINKS: u32 = 6;
@@ -27,7 +27,7 @@ fn parse(line: Cursor) -> Vec<Fact> {
     let usual = (0..rows.len()).map(best).max().unwrap_or(0);
     let (full, weak): (Vec<usize>, Vec<usize>) = (0..rows.len()).partition(|&gpu| best(gpu) == usual);
     let is_mesh = full.iter().all(|&from| full.iter().all(|&to| from == to || between(from, to) == usual));
-    if full.len() < SMALLEST_MESH || !is_mesh || usual < MAX_BRIDGED_LINKS {
+    if full.len() < MIN_MESH_GPUS || !is_mesh || usual < MAX_BRIDGED_LINKS {
         return Vec::new();
     }
     let weak = weak.into_iter().filter(|&gpu| best(gpu) > 0 || usual > MAX_BRIDGED_LINKS);

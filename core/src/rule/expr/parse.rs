@@ -39,11 +39,9 @@ impl Expr {
             if let Self::Call(function, arguments) = part
                 && !function.arity().contains(&arguments.len())
             {
-                wrong_arity = Some(format!(
-                    "`{}` cannot take {} arguments",
-                    format!("{function:?}").to_lowercase(),
-                    arguments.len()
-                ));
+                let count = arguments.len();
+                let noun = if count == 1 { "argument" } else { "arguments" };
+                wrong_arity = Some(format!("`{function}` cannot take {count} {noun}"));
             }
         });
         wrong_arity.map_or(Ok(expr), Err)

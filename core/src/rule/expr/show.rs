@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use serde::Serialize;
+
 use super::{Expr, Function, Operator};
 use crate::Value;
 
@@ -20,10 +22,7 @@ impl fmt::Display for Expr {
             Self::List(items) => write!(f, "[{}]", listed(items)),
             Self::Name(name) => f.write_str(name),
             Self::Field(query, field) => write!(f, "{query}.{field}"),
-            Self::Call(Function::Name, arguments) => write!(f, "function({})", listed(arguments)),
-            Self::Call(function, arguments) => {
-                write!(f, "{}({})", format!("{function:?}").to_lowercase(), listed(arguments))
-            }
+            Self::Call(function, arguments) => write!(f, "{function}({})", listed(arguments)),
             Self::Not(inner) if matches!(**inner, Self::Compare(..)) => write!(f, "not ({inner})"),
             Self::Not(inner) => write!(f, "not {}", operand(inner)),
             Self::And(terms) => f.write_str(&joined(terms, " and ")),
@@ -32,6 +31,12 @@ impl fmt::Display for Expr {
                 write!(f, "{} {} {}", operand(left), operator.sign(), operand(right))
             }
         }
+    }
+}
+
+impl fmt::Display for Function {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
     }
 }
 

@@ -63,3 +63,10 @@ fn mistakes_are_named() {
     assert_eq!(Expr::parse("a = 1").unwrap_err(), "cannot read the expression from `= 1`");
     assert_eq!(Expr::parse("a ==").unwrap_err(), "the expression is incomplete");
 }
+
+#[test]
+fn a_function_is_named_as_a_rule_spells_it() {
+    assert_eq!(Expr::parse("runs_on(a)").unwrap_err(), "`runs_on` cannot take 1 argument");
+    assert_eq!(Expr::parse("function(a, b)").unwrap_err(), "`function` cannot take 2 arguments");
+    assert_eq!(Expr::parse("runs_on(function(a), 8.6)").unwrap().to_string(), "runs_on(function(a), 8.6)");
+}

@@ -17,10 +17,11 @@ pub(in crate::parse) const PARSER: LineParser = LineParser { tool: "", anchors: 
 
 fn parse(line: Cursor) -> Vec<Fact> {
     let message = line.message();
-    let starts: Vec<usize> = message.match_indices("Xid (").chain(message.match_indices("Xid(")).map(|m| m.0).collect();
-    let event_at = |&start: &usize| {
-        // A log that was flattened onto one line holds many events.
-        let end = starts.iter().copied().find(|&next| next > start).unwrap_or(message.len());
+    let opens_an_event = |&at: &usize| message[at..].starts_with("Xid (") || message[at..].starts_with("Xid(");
+    let starts: Vec<usize> = message.match_indices("Xid").map(|(at, _)| at).filter(opens_an_event).collect();
+    // A log that was flattened onto one line holds many events, each of which ends where the next starts.
+    let ends = starts.iter().copied().skip(1).chain([message.len()]);
+    let event_at = |(start, end): (usize, usize)| {
         let (after, (pci, code)) = head(&message[start..end]).ok()?;
         let is_switch = message[..start].ends_with('S');
         let underlined = &message[start - usize::from(is_switch)..end - after.len()];
@@ -30,7 +31,7 @@ fn parse(line: Cursor) -> Vec<Fact> {
             line.fact_at(underlined, gpu_event(code, pci, after))
         })
     };
-    starts.iter().filter_map(event_at).collect()
+    starts.iter().copied().zip(ends).filter_map(event_at).collect()
 }
 
 /// `Xid (PCI:0000:3b:00 GPU-I:05): 94`. Old drivers omit `PCI:`, and people blank out the address.
@@ -97,6 +98,15 @@ mod tests {
     fn a_flattened_log_gives_each_event() {
         let xids = read::<Xid>("NVRM: Xid (PCI:0000:3b:00): 62, 0 NVRM: Xid (PCI:xxxx): 45, Ch 1");
         assert_eq!(xids.iter().map(|xid| xid.code).collect::<Vec<_>>(), [62, 45]);
+    }
+
+    #[test]
+    fn an_event_ends_at_the_next_however_that_is_spaced() {
+        let xids =
+            read::<Xid>("Xid (PCI:0000:3b:00): 62, first Xid(PCI:0000:3b:00): 45, second Xid (0000:3b:00): 8, third");
+        let mut details: Vec<_> = xids.iter().filter_map(|xid| xid.detail.as_deref()).collect();
+        details.sort_unstable();
+        assert_eq!(details, ["first", "second", "third"]);
     }
 
     #[test]

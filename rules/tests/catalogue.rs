@@ -1,29 +1,13 @@
 //! Runs the whole catalogue over every rule's samples, as they are and as people paste them.
 
+mod support;
+
 use std::collections::BTreeSet;
-use std::sync::LazyLock;
 
 use fastrand::Rng;
+use support::{CATALOGUE, SAMPLES, ids, report, report_in, report_of, report_without_scan, routine};
 use whyfail_core::report::{Certainty, Finding};
-use whyfail_core::{Analysis, Catalogue, Lang, Options, Report, Sample};
-
-static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(whyfail_rules::catalogue);
-static SAMPLES: LazyLock<Vec<Sample>> = LazyLock::new(|| whyfail_core::samples(&whyfail_rules::sources()).unwrap());
-
-fn finish(mut analysis: Analysis, bytes: &[u8], lang: Lang) -> Report {
-    analysis.feed(bytes);
-    let mut options = Options::default();
-    options.lang = lang;
-    analysis.finish().report(&options)
-}
-
-fn report(bytes: &[u8]) -> Report {
-    finish(Analysis::new(&CATALOGUE), bytes, Lang::En)
-}
-
-fn ids(report: &Report) -> Vec<&str> {
-    report.findings.iter().map(|finding| finding.id.as_str()).collect()
-}
+use whyfail_core::{Lang, Report, Sample};
 
 fn everything(report: Report) -> impl Iterator<Item = Finding> {
     report.findings.into_iter().chain(report.notices)
@@ -50,16 +34,23 @@ fn every_sample_fires_its_rule_alone_and_every_near_miss_stays_quiet() {
     assert!(run.passed >= 2 * CATALOGUE.entries(Lang::En).len());
 }
 
+fn lost_by_the_scan(text: &str) -> Option<String> {
+    let (scanned, exhaustive) = (report(text), report_without_scan(text));
+    (scanned != exhaustive).then(|| format!("{:?} with the scan, {:?} without", ids(&scanned), ids(&exhaustive)))
+}
+
 #[test]
 fn the_scan_loses_nothing() {
-    for_each_sample(|text| {
-        let (scanned, exhaustive) =
-            (report(text.as_bytes()), finish(Analysis::without_scan(&CATALOGUE), text.as_bytes(), Lang::En));
-        (scanned != exhaustive)
-            .then(|| format!("{:?} with the scan, {:?} without", ids(&scanned), ids(&exhaustive)))
-            .into_iter()
-            .collect()
-    });
+    for_each_sample(|text| Vec::from_iter(lost_by_the_scan(text)));
+}
+
+/// A log of this length is scanned in another way than a paste.
+#[test]
+fn the_scan_loses_nothing_below_300_routine_lines() {
+    let complaint =
+        |sample: &Sample| Some(format!("{}:\n{}\n", lost_by_the_scan(&(routine(300) + &sample.text))?, sample.text));
+    let complaints: String = SAMPLES.iter().step_by(40).filter_map(complaint).collect();
+    assert!(complaints.is_empty(), "{complaints}");
 }
 
 #[test]
@@ -90,7 +81,7 @@ fn no_splice_of_samples_and_random_bytes_panics() {
             let pieces: [&[u8]; 5] = [&random, b"99999999999999999999", b"\n", b"\x1b[", "段".as_bytes()];
             bytes.splice(at..at, rng.choice(pieces).unwrap().iter().copied());
         }
-        let report = finish(Analysis::new(&CATALOGUE), &bytes, rng.choice([Lang::En, Lang::Zh]).unwrap());
+        let report = report_in(rng.choice([Lang::En, Lang::Zh]).unwrap(), &bytes);
         assert!(!report.to_markdown().contains('\x1b'), "{bytes:?}");
         found += report.findings.len();
     }
@@ -100,12 +91,7 @@ fn no_splice_of_samples_and_random_bytes_panics() {
 #[test]
 fn the_order_of_files_changes_no_finding() {
     let essence = |files: [&Sample; 3]| {
-        let mut analysis = Analysis::new(&CATALOGUE);
-        for file in files {
-            analysis.begin(&file.id);
-            analysis.feed(file.text.as_bytes());
-        }
-        let findings = analysis.finish().report(&Options::default()).findings.into_iter();
+        let findings = report_of(&files.map(|file| (&*file.id, &*file.text))).findings.into_iter();
         findings.map(|found| format!("{} {:?} {:?}", found.id, found.certainty, found.state)).collect::<BTreeSet<_>>()
     };
     let mut rng = Rng::with_seed(4);
@@ -126,13 +112,8 @@ fn the_order_of_files_changes_no_finding() {
 fn a_proof_in_any_file_confirms_a_cause() {
     let guess = "NVRM: RmInitAdapter failed\n";
     let proof = "NVRM: GPU 0000:3b:00.0: RmInitAdapter failed! (0x23:0xffff:1195)\n";
-    for files in [[guess, proof], [proof, guess]] {
-        let mut analysis = Analysis::new(&CATALOGUE);
-        for (name, text) in ["a", "b"].into_iter().zip(files) {
-            analysis.begin(name);
-            analysis.feed(text.as_bytes());
-        }
-        assert_eq!(analysis.finish().report(&Options::default()).findings[0].certainty, Certainty::Confirmed);
+    for [a, b] in [[guess, proof], [proof, guess]] {
+        assert_eq!(report_of(&[("a", a), ("b", b)]).findings[0].certainty, Certainty::Confirmed);
     }
 }
 
@@ -140,9 +121,9 @@ fn a_proof_in_any_file_confirms_a_cause() {
 fn a_worker_that_gave_its_own_error_is_not_lost() {
     let launcher = "Root Cause (first observed failure):\n[0]:\n  rank      : 2 (local_rank: 2)
   exitcode  : 1 (pid: 813)\n  error_file: <N/A>\n";
-    assert_eq!(ids(&report(launcher.as_bytes())), ["crash.worker-died"]);
+    assert_eq!(ids(&report(launcher)), ["crash.worker-died"]);
     for own in ["AssertionError\n", "[rank2]: Traceback (most recent call last):\n[rank2]: mesh.Diverged\n"] {
-        assert!(report(format!("{own}{launcher}").as_bytes()).findings.is_empty(), "{own}");
+        assert!(report(&format!("{own}{launcher}")).findings.is_empty(), "{own}");
     }
 }
 
@@ -155,7 +136,7 @@ fn evidence_points_at_the_line_it_quotes() {
             .collect::<Vec<_>>()
     };
     for_each_sample(|text| {
-        let evidence = everything(report(text.as_bytes())).flat_map(|finding| finding.evidence);
+        let evidence = everything(report(text)).flat_map(|finding| finding.evidence);
         let is_astray = |evidence: &whyfail_core::report::Evidence| {
             let line = text.lines().nth(evidence.line as usize - 1).unwrap_or_default();
             !words(evidence.split()[1]).iter().all(|word| line.contains(word))
@@ -176,7 +157,7 @@ fn redacting_changes_no_finding() {
             let sizes = [finding.hosts.len(), finding.fixes.len(), finding.next.len()];
             (finding.id, finding.certainty, finding.state, finding.blame, finding.ranks, lines, explained, sizes)
         };
-        everything(report(text.as_bytes())).map(essence).collect::<Vec<_>>()
+        everything(report(text)).map(essence).collect::<Vec<_>>()
     };
     // People and machines also have names that messages use as words.
     let logins = "nvidia@gpu:~$ ls /home/torch /home/ana\n[memory@kernel ~]$ ssh python@a100\n";
@@ -192,7 +173,7 @@ fn redacting_changes_no_finding() {
 fn a_redacted_report_loses_nothing_but_what_its_input_held() {
     for_each_sample(|text| {
         let mut redactor = whyfail_core::Redactor::new(&CATALOGUE, b"salt");
-        let copy = report(text.as_bytes()).redacted(&mut redactor);
+        let copy = report(text).redacted(&mut redactor);
         let (copy, input) = (copy.to_markdown(), whyfail_core::input::plain_line(text.as_bytes()));
         let complaint = |replaced: whyfail_core::Replacement| {
             let is_secret = replaced.detail == whyfail_core::Detail::Secret;

@@ -1,7 +1,10 @@
 //! A report says how the last run ended, in every view, and says nothing of a failure that the run survived.
 
+mod support;
+
+use support::{report, report_in};
+use whyfail_core::Lang;
 use whyfail_core::report::EndingKind::{self, Cancelled, Error, Exception, Finished, Signal};
-use whyfail_core::{Analysis, Lang, Options, Report};
 
 const KEY_ERROR: &str = r#"Traceback (most recent call last):
   File "/srv/train.py", line 40, in <module>
@@ -32,19 +35,6 @@ torch.distributed.elastic.multiprocessing.errors.ChildFailedError:
 ============================================================
 train.py FAILED
 "#;
-
-fn report_in(lang: Lang, text: &str) -> Report {
-    let catalogue = whyfail_rules::catalogue();
-    let mut analysis = Analysis::new(&catalogue);
-    analysis.feed(text.as_bytes());
-    let mut options = Options::default();
-    options.lang = lang;
-    analysis.finish().report(&options)
-}
-
-fn report(text: &str) -> Report {
-    report_in(Lang::En, text)
-}
 
 fn steps(count: usize) -> String {
     (0..count).map(|step| format!("step {step}: loss 0.25\n")).collect()

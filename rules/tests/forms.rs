@@ -1,13 +1,11 @@
 //! The way in which a text was saved, pasted or wrapped changes no finding, however much routine output surrounds it.
 
-use std::sync::LazyLock;
+mod support;
 
 use serde_json::json;
+use support::{SAMPLES, report, routine};
+use whyfail_core::Sample;
 use whyfail_core::report::{Finding, LimitKind};
-use whyfail_core::{Analysis, Catalogue, Options, Report, Sample};
-
-static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(whyfail_rules::catalogue);
-static SAMPLES: LazyLock<Vec<Sample>> = LazyLock::new(|| whyfail_core::samples(&whyfail_rules::sources()).unwrap());
 
 /// Inside routine output, each form is tried on one in this many samples.
 const SHARE: usize = 12;
@@ -15,6 +13,7 @@ const SHARE: usize = 12;
 fn each_line(text: &str, change: impl Fn(&str) -> String) -> Vec<u8> {
     text.lines().map(|line| change(line) + "\n").collect::<String>().into_bytes()
 }
+
 type Form = fn(&str) -> Vec<u8>;
 
 /// These show on each line by itself what they are.
@@ -67,16 +66,6 @@ fn prefixed(text: &str, prefix: &str) -> Vec<u8> {
 
 fn pieces(line: &str, width: usize) -> Vec<String> {
     line.chars().collect::<Vec<_>>().chunks(width).map(String::from_iter).collect()
-}
-
-fn routine(lines: usize) -> String {
-    (0..lines).map(|step| format!("step {step}: loss 0.25, 0 errors\n")).collect()
-}
-
-fn report(bytes: &[u8]) -> Report {
-    let mut analysis = Analysis::new(&CATALOGUE);
-    analysis.feed(bytes);
-    analysis.finish().report(&Options::default())
 }
 
 fn ids(bytes: &[u8]) -> Vec<String> {

@@ -1,25 +1,17 @@
 //! Text that is only quoted fires no rule, a person's words hide no error, and other systems get no Linux commands.
 
-use std::sync::LazyLock;
+mod support;
 
+use support::{CATALOGUE, ids, report_of};
 use whyfail_core::input::LineStyle;
 use whyfail_core::report::Certainty;
-use whyfail_core::{Analysis, Catalogue, Options, Report, RuleFile};
-
-static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(whyfail_rules::catalogue);
+use whyfail_core::{Analysis, Options, Report, RuleFile};
 
 const OOM: &str = "RuntimeError: CUDA out of memory. Tried to allocate 2.00 GiB";
 const FULL: &str = "write error: No space left on device";
 
 fn named(name: &str, text: &str) -> Report {
-    let mut analysis = Analysis::new(&CATALOGUE);
-    analysis.begin(name);
-    analysis.feed(text.as_bytes());
-    analysis.finish().report(&Options::default())
-}
-
-fn ids(report: &Report) -> Vec<&str> {
-    report.findings.iter().map(|finding| finding.id.as_str()).collect()
+    report_of(&[(name, text)])
 }
 
 /// Checks each text as it is, behind a CI log's prefix, and among routine lines. `FULL` and `OOM` in it are filled in.

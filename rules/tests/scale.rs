@@ -1,22 +1,16 @@
 //! The short cuts for big inputs change no finding: counted repeats, the cuts between segments, and threads.
 
-use std::sync::LazyLock;
+mod support;
 
 use fastrand::Rng;
-use whyfail_core::{Analysis, Catalogue, Options, Report};
+use support::{CATALOGUE, SAMPLES, report, report_without_scan};
+use whyfail_core::{Analysis, Options, Report};
 
 const SEGMENT_BYTES: usize = 1 << 20;
 
-static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(whyfail_rules::catalogue);
-
 fn some_samples(count: usize, rng: &mut Rng) -> Vec<String> {
-    let texts = whyfail_core::samples(&whyfail_rules::sources()).unwrap().into_iter().map(|sample| sample.text);
+    let texts = SAMPLES.iter().map(|sample| sample.text.clone());
     rng.choose_multiple(texts.filter(|text| text.len() < 900), count)
-}
-
-fn report(mut analysis: Analysis, text: &str) -> Report {
-    analysis.feed(text.as_bytes());
-    analysis.finish().report(&Options::default())
 }
 
 #[test]
@@ -33,11 +27,7 @@ fn counting_repeats_gives_what_reading_them_gives() {
             text + "\n"
         };
         let text: String = (0..40).map(repeat).collect();
-        assert_eq!(
-            report(Analysis::new(&CATALOGUE), &text),
-            report(Analysis::without_scan(&CATALOGUE), &text),
-            "{sample}"
-        );
+        assert_eq!(report(&text), report_without_scan(&text), "{sample}");
     }
 }
 
@@ -51,7 +41,7 @@ fn one_other_event_in_a_storm_is_not_lost() {
             1000 + index % 777
         )
     };
-    let report = report(Analysis::new(&CATALOGUE), &(1..=30_000).map(line).collect::<String>());
+    let report = report(&(1..=30_000).map(line).collect::<String>());
     let found: Vec<_> =
         report.findings.iter().map(|found| (found.hosts[0].as_str(), found.count, found.evidence[0].line)).collect();
     assert_eq!(found, [("gpu8", 1, 20_001), ("gpu7", 29_999, 1)]);
@@ -65,7 +55,7 @@ fn no_finding_changes_with_the_cuts_or_the_order_of_work() {
         let words = |report: Report| {
             report.findings.into_iter().map(|found| (found.title, found.certainty, found.count)).collect::<Vec<_>>()
         };
-        let whole = words(report(Analysis::new(&CATALOGUE), &format!("{}{sample}\n{}", routine(99), routine(99))));
+        let whole = words(report(&format!("{}{sample}\n{}", routine(99), routine(99))));
 
         // The first segment ends inside the sample.
         let before = (SEGMENT_BYTES - rng.usize(..sample.len())) / routine(1).len();

@@ -3,6 +3,8 @@
 mod hostile;
 mod shells;
 mod sources;
+#[path = "../support/mod.rs"]
+mod support;
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -10,8 +12,9 @@ use std::path::Path;
 use std::process::Command;
 use std::sync::LazyLock;
 
+use support::{CATALOGUE, report};
 use whyfail_core::report::Finding;
-use whyfail_core::{Analysis, Catalogue, Options, Report, Sample};
+use whyfail_core::{Report, Sample};
 use whyfail_needs::needs;
 
 /// Words in capitals that a tool takes as they are.
@@ -41,12 +44,8 @@ const KNOWN_WARNINGS: [(&str, &str); 3] = [
     ("SC2211", "/ld-linux-*"),
 ];
 
-static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(whyfail_rules::catalogue);
-
-static SAMPLES: LazyLock<Vec<(Sample, Report)>> = LazyLock::new(|| {
-    let samples = whyfail_core::samples(&whyfail_rules::sources()).unwrap();
-    samples.into_iter().map(|sample| (sample.clone(), report(&sample.text))).collect()
-});
+static SAMPLES: LazyLock<Vec<(Sample, Report)>> =
+    LazyLock::new(|| support::SAMPLES.iter().map(|sample| (sample.clone(), report(&sample.text))).collect());
 
 static COMMANDS: LazyLock<BTreeSet<String>> =
     LazyLock::new(|| SAMPLES.iter().flat_map(|(_, report)| commands(report)).collect());
@@ -59,12 +58,6 @@ fn commands(report: &Report) -> Vec<String> {
     let fixes = findings(report).flat_map(|finding| &finding.fixes).map(|fix| &fix.command);
     let steps = findings(report).flat_map(|finding| &finding.next).map(|step| &step.command);
     fixes.chain(steps).flatten().cloned().collect()
-}
-
-fn report(text: &str) -> Report {
-    let mut analysis = Analysis::new(&CATALOGUE);
-    analysis.feed(text.as_bytes());
-    analysis.finish().report(&Options::default())
 }
 
 /// The words in capitals, apart from variables, quoted text and what `grep` looks for.

@@ -1,5 +1,7 @@
 //! Variables, search paths, limits, and the mode and line ends of a file.
 
+use std::collections::BTreeSet;
+
 use super::{Action, Filled, Need, Plan, Resource, Setting};
 use crate::shell::word;
 
@@ -45,7 +47,9 @@ pub(super) fn add(plan: &mut Plan, needs: &[Need], setting: &Setting) -> Option<
             Need::PathAdd { variable, entry } => {
                 let edit = edit_of(&mut paths, variable);
                 edit.added.push((entry.text.clone(), entry_word(&entry.text)?));
-                edit.from_input.extend(Some(entry.text.clone()).filter(|_| !entry.is_spelled()));
+                if !entry.is_spelled() {
+                    edit.from_input.push(entry.text.clone());
+                }
             }
             Need::SitePathAdd { variable, folder } => {
                 edit_of(&mut paths, variable).added.push(in_site_packages(&folder.text, setting)?);
@@ -81,6 +85,7 @@ fn unset(plan: &mut Plan, variable: &str) {
     );
 }
 
+/// A limit of `None` is unlimited. The result is `None` if the limit cannot be raised.
 fn raise(plan: &mut Plan, resource: Resource, value: Option<&Filled>, setting: &Setting) -> Option<()> {
     let value = value.filter(|value| value.text != "unlimited").map(|value| value.text.parse::<u64>());
     let (mut value, option) = (value.transpose().ok()?, resource.option());
@@ -93,7 +98,10 @@ fn raise(plan: &mut Plan, resource: Resource, value: Option<&Filled>, setting: &
     let passes_hard = soft == hard && observed.is_some_and(|observed| observed.may_raise_hard_limits);
     let ceiling = if passes_hard { (resource == Resource::OpenFiles).then_some(MAX_OPEN_FILES) } else { hard };
     value = value.into_iter().chain(ceiling).min();
-    soft.filter(|&soft| value.is_none_or(|value| value > soft))?;
+    let is_higher = soft.is_some_and(|soft| value.is_none_or(|value| value > soft));
+    if !is_higher {
+        return None;
+    }
     let shown = value.map_or_else(|| "unlimited".to_owned(), |value| value.to_string());
     let only_soft = if passes_hard { "" } else { "S" };
     plan.push(format!("ulimit -{only_soft}{option} {shown}"), Action::Limit { resource, value });
@@ -147,11 +155,8 @@ fn in_site_packages(folder: &str, setting: &Setting) -> Option<(String, String)>
 
 fn edit_path(plan: &mut Plan, variable: &str, mut edit: PathEdit, setting: &Setting) -> Option<()> {
     let is_same = |a: &str, b: &str| a.trim_end_matches('/') == b.trim_end_matches('/');
-    let mut seen = Vec::new();
-    edit.added.retain(|(_, word)| {
-        seen.push(word.clone());
-        !seen[..seen.len() - 1].contains(word)
-    });
+    let mut seen = BTreeSet::new();
+    edit.added.retain(|(_, word)| seen.insert(word.clone()));
     let new = edit.added.iter().map(|(_, word)| word.as_str()).collect::<Vec<_>>().join(":");
     let Some(old) = current(setting, variable) else { return edit_unseen_path(plan, variable, &new, edit) };
 

@@ -21,7 +21,7 @@ pub struct Setting {
     /// The conda environment that the program runs in.
     pub conda: Option<Conda>,
     /// The failure is in a step of a Dockerfile.
-    pub(crate) is_dockerfile: bool,
+    pub is_dockerfile: bool,
     /// The host has no network, so packages must be carried in.
     pub is_closed: bool,
     /// Nobody answers an installer's questions.

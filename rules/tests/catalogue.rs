@@ -34,23 +34,26 @@ fn every_sample_fires_its_rule_alone_and_every_near_miss_stays_quiet() {
     assert!(run.passed >= 2 * CATALOGUE.entries(Lang::En).len());
 }
 
-fn lost_by_the_scan(text: &str) -> Option<String> {
-    let (scanned, exhaustive) = (report(text), report_without_scan(text));
-    (scanned != exhaustive).then(|| format!("{:?} with the scan, {:?} without", ids(&scanned), ids(&exhaustive)))
-}
-
 #[test]
 fn the_scan_loses_nothing() {
-    for_each_sample(|text| Vec::from_iter(lost_by_the_scan(text)));
+    for_each_sample(|text| {
+        let (scanned, exhaustive) = (report(text), report_without_scan(text));
+        if scanned == exhaustive {
+            return Vec::new();
+        }
+        vec![format!("{:?} with the scan, {:?} without", ids(&scanned), ids(&exhaustive))]
+    });
 }
 
-/// A log of this length is scanned in another way than a paste.
+/// Most samples are a few lines long, and a longer log is scanned in another way. Reading without the scan is slow, so
+/// that side gets only two of the routine lines.
 #[test]
 fn the_scan_loses_nothing_below_300_routine_lines() {
-    let complaint =
-        |sample: &Sample| Some(format!("{}:\n{}\n", lost_by_the_scan(&(routine(300) + &sample.text))?, sample.text));
-    let complaints: String = SAMPLES.iter().step_by(40).filter_map(complaint).collect();
-    assert!(complaints.is_empty(), "{complaints}");
+    let titles = |report: Report| everything(report).map(|found| (found.title, found.certainty)).collect::<Vec<_>>();
+    for Sample { text, .. } in SAMPLES.iter().step_by(20) {
+        let (scanned, exhaustive) = (report(&(routine(300) + text)), report_without_scan(&(routine(2) + text)));
+        assert_eq!(titles(scanned), titles(exhaustive), "{text}");
+    }
 }
 
 #[test]

@@ -1,16 +1,25 @@
-//! The stored formats: bundles, the list of libraries in them that `check --against` reads, and summaries.
+//! The stored formats: bundles, what `check --against` and `diff` read in them, and summaries.
+
+use std::sync::LazyLock;
 
 use anyhow::Result;
 use whyfail_core::bundle::{Bundle, Outcome, Section};
+use whyfail_core::diff::Comparison;
 use whyfail_core::input::decode;
-use whyfail_core::{Analysis, is_summary};
+use whyfail_core::{Analysis, Lang, is_summary};
 use whyfail_elf::System;
+use whyfail_elf::python::PythonTarget;
 
 use crate::Target;
 use crate::common::{self, CATALOGUE};
 
-const CODE: &[&str] =
-    &["core/src/bundle.rs", "core/src/parse/bundle.rs", "elf/src/inventory.rs", "tests/fixtures/summary-1.whyfail"];
+const CODE: &[&str] = &[
+    "core/src/bundle.rs",
+    "core/src/parse/bundle.rs",
+    "core/src/diff",
+    "elf/src/inventory.rs",
+    "tests/fixtures/summary-1.whyfail",
+];
 
 pub const TARGET: Target = Target { name: "bundle", run, seeds, code: CODE };
 
@@ -26,6 +35,29 @@ folder system /lib64
 end of libraries
 ";
 
+/// The sections that `diff` reads by itself: each one's name, source and text.
+const SECTIONS: &[(&str, &str, &str)] = &[
+    ("inventory", "the loader's folders", LIBRARIES),
+    ("python", "the packages", "in /usr/lib/python3.11/site-packages\nnumpy==1.26.4\ntorch==2.4.0+cu121\n"),
+    ("environment", "/etc/ld.so.preload, and LD_LIBRARY_PATH", "LD_LIBRARY_PATH=/a:/b\nalways preloaded: /c.so\n"),
+    ("limits", "the limits", "the stack is limited to 8 MiB\nlocked memory is unlimited\n"),
+    ("cgroup", "/sys/fs/cgroup", "the group /a may use 512 MiB\n"),
+    ("mounts", "/proc/mounts", "tmpfs /tmp tmpfs rw,noexec 0 0\n"),
+    ("mounts", "df -h", "shm 64M 0 64M 0% /dev/shm\n"),
+    ("driver", "/proc/modules", "nvidia 1 0 - Live 0x0\n"),
+    ("ldd", "ldd app", "\tlibb.so => /opt/lib/libb.so (0x7f00)\n\tliba.so => not found\n"),
+];
+
+static OTHER: LazyLock<Bundle> = LazyLock::new(|| bundle(SECTIONS, Outcome::Complete));
+
+fn bundle(sections: &[(&str, &str, &str)], outcome: Outcome) -> Bundle {
+    let mut bundle = Bundle::new("gpu7");
+    bundle.header.push(("collected".into(), "2026-03-02T10:11:12Z".into()));
+    bundle.sections =
+        sections.iter().map(|&(name, source, text)| Section::new(name, source, outcome, text.into())).collect();
+    bundle
+}
+
 fn run(input: &[u8]) {
     let mut analysis = Analysis::new(&CATALOGUE);
     if is_summary(input) {
@@ -38,6 +70,13 @@ fn run(input: &[u8]) {
             let texts = |bundle: &Bundle| bundle.sections.iter().map(|it| it.text.as_str()).collect::<String>();
             let _ = System::from_inventory(&texts(&bundle), bundle.host.clone());
             let _ = Bundle::parse(&bundle.to_string());
+            PythonTarget::of_bundle(&bundle.sections);
+            let comparison = Comparison::new(&CATALOGUE, ("a", &OTHER), ("b", &bundle), Lang::En);
+            common::assert_is_plain(&comparison.to_markdown());
+            comparison.to_terminal(60);
+            if input.len().is_multiple_of(4) {
+                assert_eq!(Comparison::new(&CATALOGUE, ("a", &bundle), ("b", &bundle), Lang::Zh).differences, []);
+            }
         }
         analysis.feed(input);
         let summary = analysis.copy().summarise(Some("gpu7"));
@@ -51,19 +90,13 @@ fn seeds() -> Result<Vec<Vec<u8>>> {
     for name in ["bundle-1-collect.txt", "bundle-1-run.txt", "summary-1.whyfail"] {
         seeds.push(std::fs::read(common::in_repository("tests/fixtures").join(name))?);
     }
-    let bundle = |name: &str, outcome, text: &str| {
-        let mut bundle = Bundle::new("gpu7");
-        bundle.header.push(("collected".into(), "2026-03-02T10:11:12Z".into()));
-        bundle.sections.push(Section::new(name, "a command", outcome, text.into()));
-        bundle.to_string().into_bytes()
-    };
-    seeds.push(bundle("libraries", Outcome::Complete, LIBRARIES));
-    for (number, sample) in common::samples()?.iter().filter(|sample| !sample.is_near_miss).enumerate() {
+    seeds.extend(SECTIONS.chunks(2).map(|sections| bundle(sections, Outcome::Complete).to_string().into_bytes()));
+    for (number, sample) in common::samples()?.iter().filter(|sample| !sample.is_near_miss).step_by(3).enumerate() {
         let mut analysis = Analysis::new(&CATALOGUE);
         analysis.feed(sample.text.as_bytes());
         seeds.push(analysis.summarise(None).into_bytes());
-        if number.is_multiple_of(20) {
-            seeds.push(bundle("output", Outcome::Cut, &sample.text));
+        if number.is_multiple_of(8) {
+            seeds.push(bundle(&[("output", "a command", &sample.text)], Outcome::Cut).to_string().into_bytes());
         }
     }
     Ok(seeds)

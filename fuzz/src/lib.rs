@@ -3,11 +3,14 @@
 mod bundle;
 mod common;
 mod core_file;
+mod node;
 mod parsers;
 mod resolver;
 mod rules;
+mod scan;
 mod text;
 mod unpack;
+mod wheel;
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -27,11 +30,14 @@ pub struct Target {
 const TARGETS: &[Target] = &[
     text::TARGET,
     parsers::TARGET,
+    scan::TARGET,
     rules::TARGET,
     bundle::TARGET,
     resolver::TARGET,
+    wheel::TARGET,
     unpack::TARGET,
     core_file::TARGET,
+    node::TARGET,
 ];
 
 /// libFuzzer takes no longer word.

@@ -3,15 +3,19 @@
 use std::sync::LazyLock;
 
 use anyhow::Result;
-use whyfail_core::{Catalogue, Lang, RuleFile};
+use whyfail_core::{Catalogue, Lang, Redactor, RuleFile};
 
 use crate::Target;
 use crate::common::{self, CATALOGUE};
 
-pub const TARGET: Target = Target { name: "rules", run, seeds, code: &["core/src/rule", "core/src/template"] };
+pub const TARGET: Target =
+    Target { name: "rules", run, seeds, code: &["core/src/rule", "core/src/template", "core/src/cure"] };
 
 /// Followed by a file's path, a line end and the file.
 const NEXT_FILE: &str = "\n=== ";
+
+/// A site's own patterns for redaction.
+const PATTERNS: &str = "redaction.tsv";
 
 const STAND_IN: &str = r#"kind = "symptom"
 blame = "unknown"
@@ -44,6 +48,9 @@ fn run(input: &[u8]) {
         Ok(catalogue) => {
             common::report(&common::diagnose(&catalogue, log.as_bytes()), input.len());
             whyfail_core::test_samples(&catalogue, &files);
+            if files.iter().any(|file| file.path == PATTERNS) {
+                Redactor::new(&catalogue, b"salt").redact(log);
+            }
         }
         Err(errors) => assert!(errors.iter().all(|error| error.line > 0 && !error.message.is_empty())),
     }
@@ -54,13 +61,18 @@ fn seeds() -> Result<Vec<Vec<u8>>> {
     let (samples, entries) = (common::samples()?, CATALOGUE.entries(Lang::En));
     let file = |path: &str, text: &str| format!("{NEXT_FILE}{path}\n{text}");
     let mut seeds = Vec::new();
-    for source in common::rule_files()? {
-        let RuleFile { path, text, .. } = &source;
-        if is_shared(&source) {
+    let sources = common::rule_files()?;
+    for source in &sources {
+        let RuleFile { path, text, .. } = source;
+        if is_shared(source) {
             seeds.push(file(path, &text[..text.floor_char_boundary(4096)]));
         } else if let Some(id) = path.strip_suffix("/rule.toml").map(|folder| folder.replace('/', ".")) {
             let is_kept = |line: &&str| !line.split(' ').next().is_some_and(|key| key.ends_with(".zh"));
             let mut files = file(path, &text.split_inclusive('\n').filter(is_kept).collect::<String>());
+            let is_variant = |other: &&RuleFile| {
+                other.path.starts_with(&path.replace("rule.toml", "")) && other.path.ends_with(".rule.toml")
+            };
+            files.extend(sources.iter().find(is_variant).map(|variant| file(&variant.path, &variant.text)));
             let is_named = |other: &&str| {
                 let area = other.split('.').next().unwrap_or_default();
                 *other != id && [format!("\"{other}\""), format!("\"{area}.*\"")].iter().any(|name| text.contains(name))
@@ -73,6 +85,8 @@ fn seeds() -> Result<Vec<Vec<u8>>> {
     }
     let sample = "[[sample]]\nsays = [\"t\"]\ntext = \"some failure\"\n[[near-miss]]\ngives = []\ntext = \"x\"\n";
     seeds.push("some failure".to_owned() + &file("a/b/rule.toml", STAND_IN) + &file("a/b/samples.toml", sample));
+    let rows = "kind\tname\twhen\tpattern\nuser\tstaff\tstaff\tno\\. (\\d+)\npassword\tbadge\t*\tbadge{IS}\nkeep-user\tci\t-\tci\n";
+    seeds.push("staff no. 123456 has badge=x7".to_owned() + &file(PATTERNS, rows));
     // So that each has the shared files, unless a mutation changes its length.
     Ok(seeds.into_iter().map(|seed| if seed.len().is_multiple_of(3) { seed + "\n" } else { seed }.into()).collect())
 }

@@ -1,4 +1,4 @@
-//! Decoding, cleaning, prefixes and redaction.
+//! Decoding, cleaning, prefixes, records, journal entries and redaction.
 
 use std::sync::LazyLock;
 
@@ -9,7 +9,7 @@ use whyfail_core::{Catalogue, Redactor};
 use crate::Target;
 use crate::common::{self, CATALOGUE};
 
-const CODE: &[&str] = &["core/src/text", "core/src/redact"];
+const CODE: &[&str] = &["core/src/text", "core/src/redact", "core/src/detect"];
 
 pub const TARGET: Target = Target { name: "text", run, seeds, code: CODE };
 
@@ -17,6 +17,8 @@ pub const TARGET: Target = Target { name: "text", run, seeds, code: CODE };
 static NO_RULES: LazyLock<Catalogue> = LazyLock::new(Catalogue::default);
 
 const MESSAGE: &str = "Segmentation fault (core dumped)";
+
+const TOKEN: &str = "Zq8vLx2Rk7TnB4wYp9Hd";
 
 fn run(input: &[u8]) {
     let (mut whole, mut in_pieces, mut transcoder) = (Vec::new(), Vec::new(), Transcoder::default());
@@ -30,19 +32,36 @@ fn run(input: &[u8]) {
     let report = common::report(&common::diagnose(&CATALOGUE, input), input.len());
     for evidence in common::evidence(&report) {
         let line = &lines[evidence.line as usize - 1];
-        assert!(line.contains(evidence.text.trim_matches('…')), "{line:?} is quoted as {:?}", evidence.text);
+        // A structured record is quoted by its decoded fields.
+        let may_be_record = line.contains(['"', '=', ',']);
+        assert!(
+            may_be_record || line.contains(evidence.text.trim_matches('…')),
+            "{line:?} is quoted as {:?}",
+            evidence.text
+        );
     }
 
+    redact(&decode(input));
+}
+
+fn redact(text: &str) {
+    let text = format!("{text}\nexport HF_TOKEN={TOKEN}\n");
     let mut redactor = Redactor::new(&NO_RULES, b"salt");
-    let text = decode(input);
     let redacted = redactor.redact(&text);
     assert_eq!(redacted.matches('\n').count(), text.matches('\n').count(), "redacting moved the lines");
+    assert!(!redacted.lines().next_back().is_some_and(|line| line.contains(TOKEN)), "what came before hid a secret");
     redactor.replacements();
+    if text.len().is_multiple_of(4) {
+        let mut afresh = Redactor::new(&NO_RULES, b"salt");
+        afresh.learn(&text);
+        assert_eq!(afresh.redact_noted(&text, &[]), redacted, "the notes changed the result");
+    }
 }
 
 /// The unit tests hold every kind of prefix and markup. A message after each gives evidence to check.
 fn seeds() -> Result<Vec<Vec<u8>>> {
-    let literals = crate::literals(CODE)?.into_iter().filter(|literal| literal.len() > 12);
+    let literals =
+        crate::literals(&[CODE, &["tests/tests/redaction"]].concat())?.into_iter().filter(|literal| literal.len() > 12);
     let mut seeds: Vec<Vec<u8>> = literals.map(|literal| format!("{literal} {MESSAGE}\n").into_bytes()).collect();
     seeds.push(format!("\u{feff}段错误\n{MESSAGE}").encode_utf16().flat_map(u16::to_le_bytes).collect());
     seeds.push(MESSAGE.encode_utf16().flat_map(u16::to_be_bytes).collect());
@@ -50,5 +69,19 @@ fn seeds() -> Result<Vec<Vec<u8>>> {
     seeds.push(format!(r#"{{"log":"{MESSAGE}\n","time":"2026-03-02T10:11:12.5Z"}}"#).into_bytes());
     let times = r#""__REALTIME_TIMESTAMP":"1772446272000000","__MONOTONIC_TIMESTAMP":"5000000""#;
     seeds.push(format!(r#"{{{times},"_HOSTNAME":"gpu7","_PID":"7","_COMM":"sh","MESSAGE":"{MESSAGE}"}}"#).into_bytes());
+    let fields = format!("_BOOT_ID=0a1b\n_HOSTNAME=gpu7\n_PID=7\nSYSLOG_IDENTIFIER=sh\nMESSAGE={MESSAGE}\n");
+    let export = format!("__CURSOR=s=1\n__REALTIME_TIMESTAMP=1772446272000000\n{fields}\n");
+    let verbose = fields
+        .lines()
+        .fold("Mon 2026-03-02 10:11:12.000000 UTC [s=1;i=2]".to_owned(), |rows, row| rows + "\n    " + row);
+    let binary = export.replace("MESSAGE=", "MESSAGE\n\x20\0\0\0\0\0\0\0");
+    let pretty =
+        format!("{{\n\t\"_BOOT_ID\" : \"0a1b\",\n\t{times},\n\t\"MESSAGE\" : [ 75, 105, 108, 108, 101, 100 ]\n}}\n");
+    seeds.extend([export, verbose, binary, pretty].map(String::into_bytes));
+    for row in
+        ["#12 4.321 {}", "│ {} │", "ts=2026-03-02T10:11:12Z level=error msg=\"{}\"", "2026-03-02 10:11:12,gpu7,\"{}\""]
+    {
+        seeds.push(["epoch 1", MESSAGE, "done"].map(|text| row.replace("{}", text) + "\n").concat().into_bytes());
+    }
     Ok(seeds)
 }

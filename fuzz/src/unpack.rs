@@ -1,15 +1,21 @@
-//! Compressed files and archives.
+//! Telling what a file holds, and compressed files and archives.
 
 use std::io;
 
 use anyhow::Result;
+use whyfail_core::input::{Abilities, Handling, Provenance, age_order, decide};
 use whyfail_unpack::{Limits, unpack};
 
 use crate::{Target, common};
 
-pub const TARGET: Target = Target { name: "unpack", run, seeds, code: &["unpack/src", "core/src/content.rs"] };
+pub const TARGET: Target = Target { name: "unpack", run, seeds, code: &["unpack/src", "core/src/content"] };
 
 fn run(input: &[u8]) {
+    assert_ne!(decide(input, Provenance::Named, Abilities::default()), Handling::Skip);
+    let name = String::from_utf8_lossy(&input[..input.len().min(40)]);
+    decide(input, Provenance::Found(&name), Abilities::default());
+    age_order(&name);
+
     // Lower than the real ones, so that a run which reaches them stays short.
     let mut limits = Limits::default();
     (limits.bytes, limits.members) = (1 << 20, 100);
@@ -34,5 +40,5 @@ zip -q - log log.xz | cat > streamed.zip
 ";
 
 fn seeds() -> Result<Vec<Vec<u8>>> {
-    Ok(common::made_by(BUILD)?.into_iter().map(|(_, bytes)| bytes).collect())
+    Ok(common::made_by(BUILD)?.into_values().collect())
 }

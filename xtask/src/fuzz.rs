@@ -13,11 +13,14 @@ use crate::shell::{cargo, command, run as execute, target_dir};
 const TARGETS: &[(&str, usize)] = &[
     ("text", 1024),
     ("parsers", 4096),
+    ("scan", 512),
     ("rules", 16384),
     ("bundle", 8192),
     ("resolver", 16384),
+    ("wheel", 8192),
     ("unpack", 8192),
-    ("core", 262_144),
+    ("core", 32768),
+    ("node", 1024),
 ];
 
 /// What `cargo fuzz` passes when there is no sanitizer. The code under test is safe Rust, so it needs none.
@@ -29,7 +32,7 @@ const COVERAGE: &str = "--cfg fuzzing -Cpasses=sancov-module -Cllvm-args=-saniti
 const CAPS: &str = "-timeout=10 -rss_limit_mb=1024";
 
 /// To compile libFuzzer and to make the seeds.
-const NEEDS: [&str; 5] = ["g++", "zip", "xz", "zstd", "bzip2"];
+const NEEDS: [&str; 6] = ["g++", "gdb", "zip", "xz", "zstd", "bzip2"];
 
 pub fn run(arguments: &[String]) -> Result<()> {
     let (mut names, mut seconds, mut arguments) = (Vec::new(), 300u32, arguments.iter());
@@ -59,6 +62,9 @@ pub fn run(arguments: &[String]) -> Result<()> {
             format!("-max_total_time={seconds} -max_len={bytes} {CAPS} -dict=dictionary -print_final_stats=1");
         let mut fuzzer = Command::new(target_dir()?.join(&platform).join("fuzz/fuzz"));
         fuzzer.args(options.split(' ')).args(["corpus", "seeds"]).env("WHYFAIL_FUZZ", name).current_dir(&folder);
+        if *name == "node" {
+            fuzzer.env("PATH", folder.join("root/bin"));
+        }
         failed.extend(execute(&mut fuzzer).err().map(|_| folder.display().to_string()));
     }
     ensure!(failed.is_empty(), "the inputs that failed are in {}", failed.join(", "));

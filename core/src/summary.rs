@@ -2,13 +2,15 @@
 
 mod fields;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
 use crate::Analysis;
-use crate::facts::Fact;
+use crate::facts::fleet::LastLine;
+use crate::facts::story::is_boundary;
+use crate::facts::{Fact, Kind};
 use crate::report::LimitKind;
 use crate::rule::Pattern;
 use crate::segment::Segment;
@@ -16,11 +18,15 @@ use crate::text::{decode, decode_unicode};
 
 const MAGIC: &str = "whyfail-summary ";
 const VERSION: u32 = 1;
+const RELEASE: &str = env!("CARGO_PKG_VERSION");
 
 #[derive(Serialize, Deserialize)]
 struct Summary {
     /// The fingerprint of the catalogue that made it.
     catalogue: u64,
+    /// The release that made it. The first did not say.
+    #[serde(default)]
+    release: String,
     sources: Vec<String>,
     recognised: BTreeSet<String>,
     limits: Vec<(usize, LimitKind, u64)>,
@@ -72,6 +78,7 @@ impl Analysis<'_> {
         }
         let summary = Summary {
             catalogue: diagnosis.catalogue.fingerprint,
+            release: RELEASE.into(),
             sources: diagnosis.sources,
             recognised: diagnosis.recognised,
             limits: diagnosis.limits.iter().map(|(&(source, kind), &line)| (source, kind, line)).collect(),
@@ -83,10 +90,10 @@ impl Analysis<'_> {
 
     /// Adds the inputs of a summary, as if they had been fed here. Evidence calls each `name/INPUT`.
     pub fn merge(&mut self, name: &str, summary: &[u8]) -> Result<(), SummaryError> {
-        let Summary { catalogue, sources, recognised, limits, unread, mut facts } = parse(summary)?;
+        let Summary { catalogue, release, sources, recognised, limits, unread, mut facts } = parse(summary)?;
         let is_same_catalogue = catalogue == self.diagnosis.catalogue.fingerprint;
         if !is_same_catalogue {
-            facts = self.read_again(facts);
+            facts = self.read_again(facts, release != RELEASE);
         }
         // Another catalogue may give a field another type, which the rules here cannot use.
         let malformed = fields::remove_malformed(self.diagnosis.catalogue, &mut facts);
@@ -108,17 +115,33 @@ impl Analysis<'_> {
     }
 
     /// A rule's own kinds of fact are numbered within one catalogue, so another catalogue makes its own from the
-    /// quoted lines. Shared kinds keep their meaning.
-    fn read_again(&self, mut facts: Vec<Fact>) -> Vec<Fact> {
+    /// quoted lines. Shared kinds keep their meaning, but another release may give one for what was then a rule's own.
+    fn read_again(&self, mut facts: Vec<Fact>, is_other_release: bool) -> Vec<Fact> {
         let mut quoted: BTreeMap<(usize, u64), Quoted> = BTreeMap::new();
         for fact in &facts {
-            for quote in std::iter::once(&fact.place).chain(&fact.support).flat_map(|place| place.quotes()) {
-                let (original, parts) =
-                    quoted.entry((fact.place.source, quote.line)).or_insert((fact, BTreeMap::new()));
-                *original = if fact.count > original.count { fact } else { original };
-                parts.insert(quote.part, &quote.text);
+            for place in std::iter::once(&fact.place).chain(&fact.support) {
+                for quote in place.quotes() {
+                    let (original, parts) =
+                        quoted.entry((fact.place.source, quote.line)).or_insert((fact, BTreeMap::new()));
+                    *original = if fact.count > original.count { fact } else { original };
+                    parts.insert(quote.part, &quote.text);
+                }
+                // A wrapped message may run across a blank line, which is not quoted.
+                for (above, below) in place.quotes().zip(place.quotes().skip(1)) {
+                    if below.line.saturating_sub(above.line) == 2 {
+                        quoted.entry((fact.place.source, above.line + 1)).or_insert((fact, BTreeMap::new()));
+                    }
+                }
             }
         }
+        let stored: HashSet<_> = facts.iter().map(|it| (it.place.source, it.place.quote.line, &*it.kind)).collect();
+        // Where an input ends or is divided cannot be told from some of its lines.
+        let is_new = |fact: &Fact| {
+            is_other_release
+                && fact.kind != LastLine::NAME
+                && !is_boundary(fact)
+                && !stored.contains(&(fact.place.source, fact.place.quote.line, &*fact.kind))
+        };
         let lines: Vec<_> = quoted.iter().collect();
         let mut own = Vec::new();
         for run in lines.chunk_by(|(a, _), (b, _)| (a.0, a.1 + 1) == **b) {
@@ -126,7 +149,7 @@ impl Analysis<'_> {
             let (source, first_line) = *run[0].0;
             let read =
                 self.reader.read(&Segment::whole(source, first_line, run.iter().map(line).collect::<String>().into()));
-            for mut fact in read.facts.into_iter().filter(|fact| Pattern::is_private(&fact.kind)) {
+            for mut fact in read.facts.into_iter().filter(|fact| Pattern::is_private(&fact.kind) || is_new(fact)) {
                 if let Some((original, _)) = quoted.get(&(source, fact.place.quote.line)) {
                     (fact.count, fact.place.origin) = (original.count, original.place.origin.clone());
                     // The document around the line is no longer there to be judged.

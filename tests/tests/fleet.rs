@@ -123,6 +123,16 @@ fn a_summary_of_the_first_format_and_another_catalogue_still_opens() {
     assert_eq!(found[1]["id"], "system.disk-full");
 }
 
+/// Each input has a wording that was then a rule's own and is now a shared fact, or that spans a blank line.
+#[test]
+fn a_summary_of_the_first_release_keeps_the_findings_whose_templates_have_moved() {
+    let summary = root().join("tests/fixtures/summary-1-wordings.whyfail");
+    let found = findings(&Scratch::default(), &[summary.to_str().unwrap()]);
+    let mut found: Vec<_> = found.as_array().unwrap().iter().map(|finding| finding["id"].as_str().unwrap()).collect();
+    found.sort_unstable();
+    assert_eq!(found, ["cuda.library-not-found", "cuda.toolkit-missing", "loader.python-abi-mismatch"]);
+}
+
 #[test]
 fn a_damaged_or_newer_summary_is_named() {
     let summary = outcome(whyfail().arg("summarise"), LOST_GPU).1;

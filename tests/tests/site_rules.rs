@@ -95,6 +95,15 @@ fn every_released_function_operator_and_template_keeps_its_meaning() {
 }
 
 #[test]
+fn a_file_of_facts_may_have_a_name_that_a_later_release_uses_too() {
+    let scratch = Scratch::default();
+    let fact = "[[fact]]\nkind = 'SiteQueue'\nlines = ['the queue {name:word} is closed']\nexamples = ['the queue a is closed']";
+    scratch.write("facts/rocm.toml", fact);
+    let (status, printed, errors) = outcome(whyfail().args(["rules", "test"]).arg(scratch.path()), "");
+    assert_eq!((status, printed.as_str()), (0, "1 passed, 0 failed\n"), "{errors}");
+}
+
+#[test]
 fn the_rich_rules_pass_their_samples() {
     let (status, printed, errors) = outcome(whyfail().args(["rules", "test", RICH_RULES]).current_dir(root()), "");
     assert!(status == 0 && printed.ends_with(" passed, 0 failed\n"), "{printed}{errors}");

@@ -52,6 +52,10 @@ pub(super) fn redaction(catalogue: &mut Catalogue, file: &RuleFile) -> Result<()
 }
 
 pub(super) fn facts(catalogue: &mut Catalogue, file: &RuleFile) -> Result<(), RuleError> {
+    // A built-in file may have the same name, and this one's samples do not answer for its templates.
+    for earlier in catalogue.patterns.iter_mut().filter(|pattern| pattern.file == file.path) {
+        *earlier = Pattern { file: String::new(), ..(**earlier).clone() }.into();
+    }
     for fact in file.toml::<source::Facts>()?.fact {
         let kind = fact.kind.get_ref();
         let mistake = |message: String| file.error(fact.kind.span(), message);

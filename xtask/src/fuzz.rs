@@ -31,6 +31,9 @@ const COVERAGE: &str = "--cfg fuzzing -Cpasses=sancov-module -Cllvm-args=-saniti
 /// An input that takes longer or asks for more is a fault.
 const CAPS: &str = "-timeout=10 -rss_limit_mb=1024";
 
+/// Of one target's inputs, some take a hundred times as long as others, and would have nearly all of its time.
+const SCHEDULE: &str = "-entropic_scale_per_exec_time=1";
+
 /// To compile libFuzzer and to make the seeds.
 const NEEDS: [&str; 6] = ["g++", "gdb", "zip", "xz", "zstd", "bzip2"];
 
@@ -58,8 +61,9 @@ pub fn run(arguments: &[String]) -> Result<()> {
         fs::create_dir_all(folder.join("corpus"))?;
         // The program makes the seeds and the dictionary anew if this is gone.
         let _ = fs::remove_file(folder.join("dictionary"));
-        let options =
-            format!("-max_total_time={seconds} -max_len={bytes} {CAPS} -dict=dictionary -print_final_stats=1");
+        let options = format!(
+            "-max_total_time={seconds} -max_len={bytes} {CAPS} {SCHEDULE} -dict=dictionary -print_final_stats=1"
+        );
         let mut fuzzer = Command::new(target_dir()?.join(&platform).join("fuzz/fuzz"));
         fuzzer.args(options.split(' ')).args(["corpus", "seeds"]).env("WHYFAIL_FUZZ", name).current_dir(&folder);
         if *name == "node" {

@@ -46,6 +46,8 @@ pub struct FailedRun {
     pub errors: String,
     /// The libraries that were not found, weak leads included.
     pub libraries: Vec<String>,
+    /// A Python package and its compiled module, which failed to import without the loader's message being shown.
+    pub extension: Option<(String, String)>,
     /// The programs that were not found.
     pub tools: Vec<String>,
 }
@@ -129,6 +131,7 @@ impl FailedRun {
             exception: None,
             errors: String::new(),
             libraries: Vec::new(),
+            extension: None,
             tools: Vec::new(),
         }
     }
@@ -144,6 +147,10 @@ impl FailedRun {
             values.flat_map(|value| value.items()).take(MAX_KEPT).cloned().collect()
         };
         (self.libraries, self.tools) = (named("libraries"), named("tools"));
+        self.extension = first.findings.iter().find_map(|finding| {
+            let value = |name: &str| finding.values.get(name)?.items().first().cloned();
+            value("package").zip(value("hidden_module"))
+        });
         for finding in first.findings.iter().filter(|finding| is_about_loading(&finding.id)) {
             let symptoms = finding.explains.iter().flat_map(|symptom| &symptom.evidence);
             let lines = finding.evidence.iter().chain(symptoms).filter(|_| !finding.minor);

@@ -242,6 +242,22 @@ fn an_addon_that_crashes_a_node_outside_its_engines_is_named() {
 }
 
 #[test]
+fn a_lost_library_is_found_although_the_loaders_message_is_hidden() {
+    needs!("python3", "venv");
+    // NumPy replaces the error, and pandas drops the one that led to it.
+    let site = environment(
+        r#"library extra/numpy.libs/libfortran-1a2b3c4d.so.5 'int f;'
+           library extra/numpy/core/_multiarray_umath.so 'int PyInit__multiarray_umath;' \
+               extra/numpy.libs/* '-Wl,-rpath,$ORIGIN/../../numpy.libs'
+           package numpy 1.26.4 'try: from .core import _multiarray_umath
+except ImportError: raise ImportError("Error importing numpy: you should not try to import numpy from its source directory") from None'
+           unpack numpy 1.26.4; rm $site/numpy.libs/*"#,
+    );
+    let fix = first_fix(&site, "env/bin/python -c 'import numpy'", "loader.library-not-found");
+    assert!(fix.contains("--force-reinstall") && fix.ends_with("numpy==1.26.4"), "{fix}");
+}
+
+#[test]
 fn wheels_are_held_against_the_python_of_a_bundle() {
     needs!("python3", "venv");
     let site = environment(

@@ -37,6 +37,8 @@ struct LoadAccount<'a> {
     described: BTreeSet<PathBuf>,
     /// The libraries that the described files lack.
     missing: BTreeSet<String>,
+    /// The program caught the loader's message, so a fault counts although it was not printed.
+    is_error_hidden: bool,
 }
 
 /// `is_wanted` says that a rule asks how the command's own program would load, even if nothing is wrong with that.
@@ -48,11 +50,13 @@ pub fn loading(run: Arc<FailedRun>, is_wanted: bool) -> Probe {
             text: String::new(),
             described: BTreeSet::new(),
             missing: BTreeSet::new(),
+            is_error_hidden: false,
         };
         run.failures.iter().for_each(|failed| account.examine_program(failed));
         // Wrappers fail too, but the process that opens libraries has mapped more files than they have.
         if let Some(host) = run.failures.iter().rev().max_by_key(|failed| failed.process().mapped.len()) {
             account.examine_opened_files(host);
+            account.examine_extension(host);
         }
         if let Some(program) = run.program.as_ref().filter(|_| is_wanted && account.described.is_empty()) {
             let resolver = Resolver::new(&Disk, this_system());
@@ -132,7 +136,22 @@ impl LoadAccount<'_> {
         }
     }
 
-    /// Whether the run's own errors speak of the fault.
+    fn examine_extension(&mut self, host: &ExitedProcess) {
+        let Some((package, module)) = self.run.extension.as_ref().filter(|_| self.described.is_empty()) else {
+            return;
+        };
+        let process = host.process();
+        let folders = search_folders(host, &process, &[]).into_iter().map(|folder| folder.join(package));
+        let mut files = folders.flat_map(read::entries).flat_map(read::entries);
+        let is_module = |name: &str| is_library_file(name) && name.split('.').next() == Some(module);
+        if let Some(file) = files.find(|path| is_module(name_of(path))) {
+            let postmortem = Postmortem::new(&Disk, &process);
+            self.is_error_hidden = true;
+            self.describe(&postmortem, &file, postmortem.faults(&file));
+        }
+    }
+
+    /// Whether the run's own errors speak of the fault, or would have.
     fn was_printed(&self, fault: &Fault) -> bool {
         let word = match fault {
             Fault::Missing { name, .. } | Fault::Symbol { name, .. } => name.as_str(),
@@ -141,7 +160,7 @@ impl LoadAccount<'_> {
             Fault::Denied { path } | Fault::Unmappable { path } | Fault::ExecutableStack { path } => name_of(path),
             _ => return false,
         };
-        self.run.errors.contains(word)
+        self.is_error_hidden && !matches!(fault, Fault::Symbol { .. }) || self.run.errors.contains(word)
     }
 
     fn describe(&mut self, postmortem: &Postmortem, file: &Path, mut faults: Vec<Fault>) {

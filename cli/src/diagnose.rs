@@ -1,10 +1,11 @@
 //! Diagnoses the inputs.
 
 use std::io::{self, IsTerminal};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use whyfail_core::Report;
+use whyfail_core::input::Provenance;
 use whyfail_core::report::LimitKind;
 use whyfail_host::{Diagnoser, find_program};
 
@@ -37,8 +38,29 @@ pub fn report(inputs: &Inputs, common: &Common) -> Result<Status> {
     // The process ends here, and freeing a cluster's facts one by one takes a while.
     std::mem::forget(diagnosis);
     output::write(&output::render(&report, common)?, common)?;
+    if report.findings.is_empty()
+        && let Some(hint) = inputs.paths.iter().find_map(|path| hint_if_no_log(path))
+    {
+        output::complain(&hint);
+    }
     let is_undamaged = complain_of_damage(&report);
     Ok(Status::of(is_complete && is_undamaged && !is_empty, !report.findings.is_empty()))
+}
+
+/// A named file is read whatever its name, so "no known cause" could be taken for a verdict on a wheel or a script.
+fn hint_if_no_log(path: &Path) -> Option<String> {
+    let name = path.to_string_lossy();
+    let advice = match path.extension().and_then(|ending| ending.to_str()) {
+        Some("whl" | "deb") => "a package, not a log; to see whether it will load, type `whyfail check FILE`",
+        Some("py" | "js" | "sh" | "pl" | "rb") => {
+            "a script, not a log; to run it and diagnose it, type `whyfail run -- COMMAND`"
+        }
+        _ if Provenance::Found(&name).is_skipped_by_name() => {
+            "source code or data, not a log; to diagnose the command that fails, type `whyfail run -- COMMAND`"
+        }
+        _ => return None,
+    };
+    path.is_file().then(|| format!("{name} is {advice}"))
 }
 
 /// Reports the inputs that were damaged, and returns true if none was.

@@ -8,6 +8,9 @@ use walkdir::{DirEntry, WalkDir};
 use whyfail_core::input::decode_unicode;
 use whyfail_core::{Catalogue, Lang, RuleError, RuleFile};
 
+/// The largest area fits.
+const MAX_SUGGESTIONS: usize = 40;
+
 /// Adds the rules of each folder in turn.
 pub fn extend(base: Catalogue, folders: &[PathBuf]) -> Result<Catalogue> {
     folders.iter().try_fold(base, |catalogue, dir| {
@@ -42,13 +45,20 @@ pub fn describe(dir: &Path, errors: &[RuleError]) -> String {
     errors.iter().map(line).collect::<Vec<_>>().join("\n")
 }
 
-/// Fails with the likeliest meant id if there is no such rule.
+/// Fails with the likeliest meant ids if there is no such rule.
 pub fn require_id(catalogue: &Catalogue, id: &str) -> Result<()> {
     let ids: Vec<&str> = catalogue.entries(Lang::En).iter().map(|entry| entry.id).collect();
     if ids.contains(&id) {
         return Ok(());
     }
-    let likeness = |known: &str| strsim::sorensen_dice(known, id) + f64::from(known.contains(id));
+    let word = id.to_lowercase();
+    let holders: Vec<&str> = ids.iter().copied().filter(|known| known.contains(&word)).collect();
+    if (2..=MAX_SUGGESTIONS).contains(&holders.len()) {
+        bail!("there is no cause `{id}`; did you mean one of these?\n  {}", holders.join("\n  "));
+    }
+    let count = holders.len();
+    ensure!(count < 2, "there is no cause `{id}`, but {count} ids hold that text; `whyfail rules list` shows them all");
+    let likeness = |known: &str| strsim::sorensen_dice(known, &word) + f64::from(known.contains(&word));
     match ids.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))).filter(|nearest| likeness(nearest) > 0.5) {
         Some(nearest) => bail!("there is no cause `{id}`; did you mean `{nearest}`?"),
         None => bail!("there is no cause `{id}`; `whyfail rules list` shows them all"),

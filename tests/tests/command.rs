@@ -123,6 +123,36 @@ fn a_cause_can_be_ignored_but_not_a_misspelt_one() {
 }
 
 #[test]
+fn a_word_brings_up_every_id_that_holds_it() {
+    let (status, _, errors) = outcome(whyfail().args(["explain", "NumPy"]), "");
+    assert_eq!(status, 2);
+    assert!(errors.contains("loader.numpy-abi-mismatch") && errors.contains("notice.numpy-size-warning"), "{errors}");
+}
+
+#[test]
+fn a_file_that_is_no_log_gets_a_hint_and_keeps_its_status() {
+    let scratch = Scratch::default();
+    let cases = [
+        ("x.whl", "text\n", 0, "x.whl is a package, not a log; to see whether it will load, type `whyfail check"),
+        (
+            "train.py",
+            "import torch\n",
+            0,
+            "train.py is a script, not a log; to run it and diagnose it, type `whyfail run",
+        ),
+        ("main.c", "int main;\n", 0, "main.c is source code or data, not a log"),
+        ("train.log", "done\n", 0, ""),
+    ];
+    for (name, text, expected, hint) in cases {
+        let (status, _, errors) = outcome(whyfail().arg(scratch.write(name, text)), "");
+        assert!(
+            status == expected && errors.contains(hint) && errors.is_empty() == hint.is_empty(),
+            "{name}: {errors}"
+        );
+    }
+}
+
+#[test]
 fn every_listed_rule_can_be_explained() {
     let listed: Value =
         serde_json::from_str(&outcome(whyfail().args(["rules", "list", "--format", "json"]), "").1).unwrap();

@@ -114,8 +114,12 @@ fn from_sign(sign: StackSign, signal: Option<&Signal>, site: Option<&CrashSite>)
 }
 
 fn from_instruction(instruction: Instruction, signal: Option<&Signal>) -> Option<CrashClue> {
-    let is_segfault =
-        |signal: &Signal| signal.name == "SIGSEGV" && signal.address.is_none_or(|address| address >= LOWEST_MAPPING);
+    // After a wild jump, the bytes at the address are data that only happen to read as a push.
+    let is_segfault = |signal: &Signal| {
+        signal.name == "SIGSEGV"
+            && signal.access.as_deref() != Some("jump")
+            && signal.address.is_none_or(|address| address >= LOWEST_MAPPING)
+    };
     let clue = if instruction.is_trap && signal.is_none_or(is_trap_signal) {
         // A debugger's breakpoints are `int3` too.
         clue("trap", signal.is_some() && instruction.mnemonic != "int3", signal)

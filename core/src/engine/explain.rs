@@ -5,12 +5,13 @@ use std::collections::{BTreeMap, HashMap};
 use foldhash::fast::FixedState;
 
 use super::hits::{Hit, earliest};
+use super::query::crash_at;
 use super::writer::{are_in_unrelated_files, are_other_programs, name_other_processes};
 use crate::Catalogue;
-use crate::facts::Quote;
+use crate::facts::{Fact, Quote, View};
 use crate::limits::HOST_SKEW;
 use crate::rule::expr::is_like;
-use crate::rule::{Affects, ExplainScope, Explainer, Rule};
+use crate::rule::{Affects, ExplainScope, Explainer, NodeImpact, Rule, RuleKind};
 use crate::text::elapsed;
 
 /// A cause may be logged this many seconds after its symptom: clocks differ, and some errors surface late.
@@ -85,9 +86,18 @@ pub(super) fn root_causes<'h, 'a>(catalogue: &'a Catalogue, hits: &'h [Vec<Hit<'
             (cause.kind, -cause.priority, lead.map_or(0, |gap| -gap.seconds / HOST_SKEW), first.position())
         });
         for hit in own_hits {
-            let root_of =
-                |cause: &&Explainer| explanations[cause.rule].root_for(&catalogue.rules[cause.rule], cause, rule, hit);
-            let root = explainers.iter().find_map(root_of).unwrap_or(index);
+            let crash = crash_at(hit.scope.context, hit.place()).filter(|_| rule.explain_scope == ExplainScope::Host);
+            let root_by = |shared: &str| {
+                explainers.iter().find_map(|link| {
+                    let cause_rule = &catalogue.rules[link.rule];
+                    let crash = crash.filter(|_| cause_rule.affects == Affects::Program);
+                    let fits = |cause: &Hit<'a>| crash.is_none_or(|crash| agrees_in(shared, cause, crash));
+                    explanations[link.rule].root_for(cause_rule, link, rule, hit, fits)
+                })
+            };
+            // One crash accounts for another process's only as a repeat: the same signal, and no cause of its own.
+            let as_repeat = || if crash.is_some() && rule.kind == RuleKind::Symptom { root_by("name") } else { None };
+            let root = root_by("pid").or_else(as_repeat).unwrap_or(index);
             by_root.entry(root).or_default().entry(index).or_default().push(hit);
             own.add(hit, root);
         }
@@ -111,6 +121,8 @@ struct OfHost<'h, 'a> {
     /// The first and the last, by match.
     ends: Vec<(&'h Hit<'a>, usize)>,
     in_order: Vec<(&'h Hit<'a>, usize)>,
+    /// Whether the kernel names a process in any of them.
+    names_process: bool,
 }
 
 impl<'h, 'a> Explanations<'h, 'a> {
@@ -122,20 +134,36 @@ impl<'h, 'a> Explanations<'h, 'a> {
             }
             of_host.ends.push((hit, root));
             of_host.in_order.push((hit, root));
+            of_host.names_process |= hit.place().origin.is_kernel() && names_process(hit);
         }
     }
 
-    fn root_for(&self, cause_rule: &Rule, link: &Explainer, rule: &Rule, effect: &Hit<'a>) -> Option<usize> {
-        let may_reach = |cause: &Hit| {
-            may_reach(cause_rule, cause, link.is_named, rule, effect)
+    fn root_for(
+        &self,
+        cause_rule: &Rule,
+        link: &Explainer,
+        rule: &Rule,
+        effect: &Hit<'a>,
+        fits: impl Fn(&Hit<'a>) -> bool,
+    ) -> Option<usize> {
+        let may_reach = |cause: &Hit<'a>| {
+            fits(cause)
+                && may_reach(cause_rule, cause, link.is_named, rule, effect)
                 && (!link.must_come_first || effect.place().is_after(cause.place()) == Some(true))
         };
-        let root_among = |OfHost { ends, in_order }: &OfHost| {
+        let root_among = |of_host @ OfHost { ends, in_order, .. }: &OfHost<'h, 'a>| {
+            // The kernel reports a job's trouble, such as a kill for memory, in many lines, of which few name the victim.
+            let goes_by_name = of_host.names_process
+                && cause_rule.node == Some(NodeImpact::Ignore)
+                && !link.is_named
+                && rule.explain_scope == ExplainScope::Host
+                && names_process(effect);
+            let is_silent = |cause: &Hit| goes_by_name && cause.place().origin.is_kernel() && !names_process(cause);
             let at = in_order.partition_point(|(cause, _)| cause.place().position() < effect.place().position());
             let near = &in_order[at.saturating_sub(HITS_TRIED)..in_order.len().min(at + HITS_TRIED)];
             ends.iter()
                 .chain(if in_order.len() > ends.len() { near } else { &[] })
-                .find(|(cause, _)| may_reach(cause) && is_in_time(cause_rule, cause, effect))
+                .find(|(cause, _)| !is_silent(cause) && may_reach(cause) && is_in_time(cause_rule, cause, effect))
                 .map(|&(_, root)| root)
         };
         match effect.place().origin.host.as_deref() {
@@ -148,6 +176,15 @@ impl<'h, 'a> Explanations<'h, 'a> {
     }
 }
 
+/// False if the cause was seen in a crash whose signal differs from `crash` in that field.
+fn agrees_in(field: &str, cause: &Hit, crash: &Fact) -> bool {
+    crash_at(cause.scope.context, cause.place()).is_none_or(|own| own.field(field) == crash.field(field))
+}
+
+fn names_process(hit: &Hit) -> bool {
+    hit.scope.fact.field("process").is_some()
+}
+
 /// Whether the cause can have touched the program that shows the effect. `is_named` is false for a link such as `*`.
 fn may_reach(cause_rule: &Rule, cause: &Hit, is_named: bool, effect_rule: &Rule, effect: &Hit) -> bool {
     let (context, cause, effect) = (cause.scope.context, cause.scope.fact, effect.scope.fact);
@@ -157,7 +194,10 @@ fn may_reach(cause_rule: &Rule, cause: &Hit, is_named: bool, effect_rule: &Rule,
         // The other ranks and the launcher of a job are other processes, and write other files.
         (Affects::Program, ExplainScope::Job) => cause.place.may_share_program(&effect.place),
         (Affects::Program, ExplainScope::Host) => {
-            !are_other_programs(cause, effect) && (is_named || !are_in_unrelated_files(context, cause, effect))
+            // What is wrong with a program's files today need not have been so when a crash was logged.
+            let is_of_another_time = cause.place.view() == View::Present && effect.place.view() == View::History;
+            !are_other_programs(cause, effect)
+                && (is_named || !is_of_another_time && !are_in_unrelated_files(context, cause, effect))
         }
     }
 }

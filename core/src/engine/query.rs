@@ -1,7 +1,7 @@
 //! Runs a rule's queries from one hit.
 
 use std::borrow::Borrow;
-use std::cell::RefCell;
+use std::cell::{LazyCell, RefCell};
 use std::cmp::Ordering;
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
@@ -10,6 +10,7 @@ use super::EvalContext;
 use super::budget::COMPARISON;
 use super::scope::{Row, Scope};
 use crate::facts::boot::Boot;
+use crate::facts::crash::{CODE_LINES, Signal};
 use crate::facts::{Fact, Facts, Kind, Place};
 use crate::rule::expr::Expr;
 use crate::rule::{Nearness, Pick, Query, QuerySource};
@@ -58,7 +59,16 @@ pub(super) fn candidates<'s, 'a>(query: &'a Query, scope: &'s Scope<'a>) -> Box<
                 }
                 None => search(context.facts.named(kind), query, scope),
             };
-            Box::new(facts.filter(move |fact| !context.story.subjects.predates(&fact.place, from)).map(Row::Fact))
+            let own = LazyCell::new(move || crash_at(context, from));
+            let is_of_other_crash = move |fact: &'a Fact| {
+                own.is_some_and(|own| {
+                    crash_at(context, &fact.place).is_some_and(|it| it.field("pid") != own.field("pid"))
+                })
+            };
+            let counts = move |fact: &&'a Fact| {
+                !context.story.subjects.predates(&fact.place, from) && (query.any_host || !is_of_other_crash(fact))
+            };
+            Box::new(facts.filter(counts).map(Row::Fact))
         }
     }
 }
@@ -189,4 +199,17 @@ fn nearer_first<'a>(
         (Some(_), _) => a.next(),
         (None, _) => b.next(),
     })
+}
+
+/// The signal that a line reports, or whose `Code:` line it is, if the process's id is known.
+pub(super) fn crash_at<'a>(context: &'a EvalContext<'a>, place: &'a Place) -> Option<&'a Fact> {
+    let lines = if place.message().starts_with("Code: ") { CODE_LINES } else { 0 };
+    let is_report = |signal: &&Fact| {
+        let at = &signal.place;
+        at.is_same_line(place)
+            || lines > 0 && at.position() < place.position() && at.origin.may_share_host(&place.origin)
+    };
+    let near = Nearness { above: Some(lines), below: None };
+    let report = nearest_first(context.facts.named(Signal::NAME), place, Some(near)).find(is_report);
+    report.filter(|signal| signal.field("pid").is_some())
 }

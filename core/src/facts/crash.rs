@@ -106,6 +106,9 @@ impl StackSign {
     }
 }
 
+/// The kernel prints the code at a crash within this many lines of its report.
+pub(crate) const CODE_LINES: u64 = 3;
+
 /// How an interactive shell starts its report of a fatal signal, which names no program.
 pub(crate) const SHELL_REPORTS: &[&str] = &[
     "Segmentation fault",

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use crate::facts::cpu::Instruction;
-use crate::facts::crash::{CrashDetail, CrashSite, SignalReport, StackSign, TrapMessage};
+use crate::facts::crash::{CODE_LINES, CrashDetail, CrashSite, SignalReport, StackSign, TrapMessage};
 use crate::facts::loader::LibraryFile;
 use crate::facts::own::{StoryJudgedFile, StorySubject};
 use crate::facts::{Fact, Facts, Kind, Place, View};
@@ -12,9 +12,6 @@ use crate::library::base;
 /// The kinds of fact that describe the crash which the nearest report above them announces.
 const CRASH_DETAILS: [&str; 5] =
     [Instruction::NAME, CrashSite::NAME, StackSign::NAME, CrashDetail::NAME, TrapMessage::NAME];
-
-/// The kernel prints the code at a crash within this many lines of its report.
-const CODE_LINES: u64 = 3;
 
 /// A core dump's summary names the process within this many lines of the signal.
 const SUMMARY_LINES: u64 = 30;

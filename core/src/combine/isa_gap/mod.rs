@@ -111,9 +111,15 @@ impl CpuFacts<'_> {
     }
 
     fn of_signal(&self, signal: &Signal, place: &Place) -> Option<IsaGap> {
-        let is_settled = self.instructions.within(REPORT_LINES, place).next().is_some()
-            || self.clues.within(REPORT_LINES, place).any(|(clue, _)| clue.clue == "trap");
-        if signal.name != "SIGILL" || is_settled {
+        let is_own = |fact: &Fact| {
+            let pid = signal_of(&self.signals, REPORT_LINES, &fact.place).and_then(|other| other.pid);
+            pid.zip(signal.pid).is_none_or(|(other, own)| other == own)
+        };
+        let is_settled = || {
+            self.instructions.within(REPORT_LINES, place).any(|(_, fact)| is_own(fact))
+                || self.clues.within(REPORT_LINES, place).any(|(clue, fact)| clue.clue == "trap" && is_own(fact))
+        };
+        if signal.name != "SIGILL" || is_settled() {
             return None;
         }
         let cpu = self.cpu(place);

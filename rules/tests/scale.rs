@@ -3,7 +3,7 @@
 mod support;
 
 use fastrand::Rng;
-use support::{CATALOGUE, SAMPLES, report, report_without_scan};
+use support::{CATALOGUE, SAMPLES, analysis, ids, report, report_without_scan};
 use whyfail_core::{Analysis, Options, Report};
 
 const SEGMENT_BYTES: usize = 1 << 20;
@@ -69,4 +69,41 @@ fn no_finding_changes_with_the_cuts_or_the_order_of_work() {
         tasks.into_iter().for_each(|task| analysis.absorb(task.run()));
         assert_eq!(words(analysis.finish().report(&Options::default())), whole, "{sample}");
     }
+}
+
+#[test]
+fn a_streak_of_mentions_gives_what_reading_it_gives() {
+    let mut rng = Rng::with_seed(3);
+    let mut paths = |python: &str, count: usize| -> String {
+        let name = |_| std::iter::repeat_with(|| rng.lowercase()).take(8).collect::<String>();
+        (0..count).map(name).map(|name| format!("copying /opt/lib/python{python}/{name}.txt to the image\n")).collect()
+    };
+    let fault = "./mesh: /lib64/libc.so.6: version `GLIBC_2.34' not found (required by ./mesh)\n";
+    let platform = "Python platform: Linux-5.4.0-x86_64-with-glibc2.10\n";
+    for odd_one in ["3.7", "3.11"] {
+        let text =
+            [&paths("3.11", 60), &paths(odd_one, 1), &paths("3.11", 60), platform, fault, &paths("3.11", 60)].concat();
+        assert_eq!(report(&text), report_without_scan(&text), "{odd_one}");
+        let facts = analysis(&[("log", &text)]).finish().list_facts();
+        assert!(facts.len() < 40 && facts.iter().any(|fact| fact.ends_with(&format!("={odd_one}"))), "{facts:#?}");
+    }
+}
+
+#[test]
+fn a_message_is_found_among_the_lines_of_another_rank() {
+    let mut rng = Rng::with_seed(4);
+    let of_several_lines =
+        SAMPLES.iter().map(|sample| &sample.text).filter(|text| (2..6).contains(&text.lines().count()));
+    for sample in rng.choose_multiple(of_several_lines, 150) {
+        let text: String = sample.lines().map(|line| format!("[rank0]: {line}\n[rank1]: step 12 is done\n")).collect();
+        assert_eq!(ids(&report(&text)), ids(&report_without_scan(&text)), "{sample}");
+    }
+}
+
+#[test]
+fn a_message_between_rows_of_data_is_found() {
+    let message = "NVRM: Xid (PCI:0000:3b:00): 79, GPU has fallen off.\n";
+    let dump = "40: 00 1f 00 00 00 00 00 00 10 b4 02 00 e0 8d 64 00\n";
+    assert_eq!(message.len(), dump.len());
+    assert_eq!(ids(&report(&[&dump.repeat(9), message, &dump.repeat(9)].concat())), ["gpu.fell-off-bus"]);
 }

@@ -47,8 +47,8 @@ fn every_link_leads_to_a_file_and_a_heading() {
             let (file, heading) = link.split_once('#').unwrap_or((link, ""));
             let target = if file.is_empty() { path.clone() } else { path.with_file_name(file) };
             let has_heading = |text: String| text.lines().any(|line| line.starts_with('#') && anchor(line) == heading);
-            let is_sound = target.exists() && (heading.is_empty() || fs::read_to_string(target).is_ok_and(has_heading));
-            assert!(is_sound, "{}: {link}", path.display());
+            let is_valid = target.exists() && (heading.is_empty() || fs::read_to_string(target).is_ok_and(has_heading));
+            assert!(is_valid, "{}: {link}", path.display());
         }
     }
 }

@@ -129,9 +129,7 @@ impl Place {
 
     /// A hash of the message without its numbers.
     pub fn wording(&self) -> u64 {
-        let mut wording = self.message().as_bytes().to_vec();
-        wording.retain(|byte| !byte.is_ascii_hexdigit());
-        crate::thin::hash(wording)
+        crate::thin::hash(crate::text::without_hex_digits(self.message().as_bytes()))
     }
 
     /// The line before, in and after its telling text.

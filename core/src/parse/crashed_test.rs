@@ -16,7 +16,8 @@ fn google_test(line: Cursor) -> Vec<Fact> {
     let Some(name) = named_after(line.message(), " RUN ") else { return Vec::new() };
     for later in line.following() {
         let is_result = |mark: &&str| named_after(later.message(), mark) == Some(name);
-        if [" OK ", " FAILED ", " SKIPPED "].iter().any(is_result) || line.barely_reaches(later) {
+        let is_ended = later.message().contains(name) && [" OK ", " FAILED ", " SKIPPED "].iter().any(is_result);
+        if is_ended || line.barely_reaches(later) {
             return Vec::new();
         }
     }

@@ -35,6 +35,11 @@ fn cache_entry(input: &str) -> IResult<&str, &str> {
         .parse(input)
 }
 
+pub(super) fn may_list_files(line: &str) -> bool {
+    let last = line.split_whitespace().next_back().unwrap_or_default();
+    is_listed(last) || is_library(last.trim_end_matches(['*', '@'])) || line.contains("->")
+}
+
 fn parse_files(line: Cursor) -> Vec<Fact> {
     let message = line.message();
     let first = message.split_whitespace().next().unwrap_or_default();

@@ -53,9 +53,18 @@ pub(crate) const PROMPT_PARSER: u32 = 0;
 /// The number of the parser of package lists, to whose anchors a catalogue can add.
 pub(crate) const PACKAGE_PARSER: u32 = 1;
 
+/// The number of the parser of lists of libraries, whose anchors stand in every line of a loader's trace.
+const LIBRARY_PARSER: u32 = 2;
+
+/// A test of a line with its prefixes, which is false only if the parser would find nothing.
+pub(crate) fn quick_test(parser: u32) -> Option<fn(&str) -> bool> {
+    (parser == LIBRARY_PARSER).then_some(library_list::may_list_files)
+}
+
 pub(crate) const PARSERS: &[LineParser] = &[
     prompt::PARSER,
     packages::PARSER,
+    library_list::FILES,
     boot::PARSER,
     host_block::PARSER,
     bundle::PARSER,
@@ -111,7 +120,6 @@ pub(crate) const PARSERS: &[LineParser] = &[
     elf_header::READELF,
     ld_debug::PARSER,
     ldd::PARSER,
-    library_list::FILES,
     library_list::LDCONFIG,
     os_release::PARSER,
     shell::PARSER,

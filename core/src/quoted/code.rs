@@ -102,8 +102,12 @@ pub(super) fn is_statement(line: &str) -> bool {
     if DIRECTIVES.iter().any(|directive| line.starts_with(directive)) {
         return true;
     }
-    let line =
-        [" //", " /*", " # "].iter().find_map(|mark| line.split_once(mark)).map_or(line, |(code, _)| code).trim_end();
+    let line = [" //", " /*", " # "]
+        .iter()
+        .find(|mark| line.contains(**mark))
+        .and_then(|mark| line.split_once(mark))
+        .map_or(line, |(code, _)| code)
+        .trim_end();
     if !line.ends_with([';', '{', ':', ')']) || has_colon(line) && !line.starts_with("case ") {
         return false;
     }

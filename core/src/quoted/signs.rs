@@ -1,5 +1,7 @@
 //! The catalogue's table `quoting-signs`, which lists the signs that are plain wordings.
 
+use memchr::memchr_iter;
+
 use crate::Catalogue;
 use crate::library::base;
 use crate::rule::expr::is_like;
@@ -71,11 +73,15 @@ impl<'c> Signs<'c> {
 
 fn fits(patterns: &[&str], text: &str) -> bool {
     // A pattern that starts with `*` is tried at every byte, so its first fixed text is sought first.
-    let may_fit = |pattern: &str| {
-        pattern
-            .strip_prefix('*')
-            .and_then(|rest| rest.split(['*', '?']).next())
-            .is_none_or(|fixed| text.contains(fixed))
+    let may_fit = |pattern: &str| match pattern.as_bytes() {
+        [b'*', rest @ ..] => {
+            let fixed = rest.split(|byte| b"*?".contains(byte)).next().unwrap_or_default();
+            fixed.first().is_none_or(|&first| {
+                memchr_iter(first, text.as_bytes()).any(|at| text.as_bytes()[at..].starts_with(fixed))
+            })
+        }
+        [first, ..] => *first == b'?' || text.as_bytes().first() == Some(first),
+        [] => true,
     };
     patterns.iter().any(|pattern| may_fit(pattern) && is_like(text, pattern))
 }

@@ -1,18 +1,18 @@
 //! A set of compiled rules, with the patterns, phrases and tables that they use.
 
-use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
 
+use super::anchors::AnchorTable;
 use super::{NodeImpact, ProbeGroup, Rule, RuleKind};
 use crate::cure::Tables;
 use crate::facts::SCHEMAS;
-use crate::index::AnchorCache;
+use crate::index::IndexCache;
 use crate::lazy::Lazy;
 use crate::report::Blame;
-use crate::template::{Phrase, Template};
+use crate::template::{Anchors, Phrase, Template};
 use crate::{Lang, Value};
 
 /// The causes that an analysis looks for.
@@ -25,15 +25,14 @@ pub struct Catalogue {
     pub(crate) patterns: Vec<Lazy<Pattern>>,
     pub(crate) phrases: Vec<Phrase>,
     pub(crate) tables: BTreeMap<String, Lazy<Table>>,
-    /// A line for each rule with the kinds of fact that its matches start from, and one for each pattern with its
-    /// anchors, digits as zero. They tell which to unpack.
+    /// A line for each rule with the kinds of fact that its matches start from. It tells which to unpack.
     pub(crate) triggers: String,
-    pub(crate) anchors: Cow<'static, [u8]>,
+    pub(crate) anchors: AnchorTable<'static>,
     /// More anchors for the parser of package lists: the names that a site's rules ask about.
     pub(crate) package_anchors: Vec<Vec<u8>>,
     /// Equal for two catalogues whose rules number their own kinds of fact alike.
     pub(crate) fingerprint: u64,
-    pub(crate) index: AnchorCache,
+    pub(crate) index: IndexCache,
     /// The words of all its texts, which redaction gathers on first use.
     pub(crate) words: OnceLock<HashSet<Box<[u8]>, foldhash::fast::FixedState>>,
 }
@@ -81,8 +80,7 @@ pub(crate) struct Pattern {
     pub kind: String,
     pub tool: String,
     pub template: Template,
-    /// Separated by spaces, which no anchor holds.
-    pub anchors: Vec<u8>,
+    pub anchors: Anchors,
     pub constants: Vec<(String, Value)>,
     pub file: String,
     pub line: usize,
@@ -167,7 +165,6 @@ impl Catalogue {
     pub fn from_bytes(bytes: &'static [u8]) -> Option<Self> {
         let (rules, explainers, patterns, phrases, tables, triggers, anchors, package_anchors, fingerprint) =
             postcard::from_bytes(bytes).ok()?;
-        let anchors = Cow::Borrowed(anchors);
         Some(Self {
             rules,
             explainers,
@@ -178,18 +175,8 @@ impl Catalogue {
             anchors,
             package_anchors,
             fingerprint,
-            index: AnchorCache::default(),
+            index: IndexCache::default(),
             words: OnceLock::new(),
-        })
-    }
-
-    /// Every anchor, with the number of its pattern.
-    pub(crate) fn anchors(&self) -> impl Iterator<Item = (u32, &[u8])> {
-        let (mut id, mut start) = (0, 0);
-        memchr::memchr2_iter(b' ', b'\n', &self.anchors).map(move |end| {
-            let anchor = (id, &self.anchors[start..end]);
-            (id, start) = (id + u32::from(self.anchors[end] == b'\n'), end + 1);
-            anchor
         })
     }
 
@@ -200,12 +187,9 @@ impl Catalogue {
             rule.matches.iter().map(|matched| matched.fact.as_str()).collect::<Vec<_>>().join(" ") + "\n"
         };
         self.triggers = self.rules.iter().map(kinds).collect();
-        let anchors: Vec<u8> =
-            self.patterns.iter().flat_map(|pattern| [&pattern.anchors[..], b"\n"].concat()).collect();
-        let kinds: Vec<&str> = self.patterns.iter().map(|pattern| pattern.kind.as_str()).collect();
-        self.fingerprint =
-            std::hash::BuildHasher::hash_one(&foldhash::quality::FixedState::default(), (kinds, &anchors));
-        self.anchors = anchors.into_iter().map(crate::text::zero_digit).collect();
+        let patterns: Vec<_> = self.patterns.iter().map(|pattern| (&pattern.kind, &pattern.anchors.sought)).collect();
+        self.fingerprint = crate::thin::hash(patterns);
+        self.anchors = AnchorTable::new(&self.patterns, &self.rules);
         let of_sites = self.rules.iter().filter(|rule| !rule.is_built_in);
         let packages: BTreeSet<Vec<u8>> = of_sites.flat_map(|rule| super::packages::anchors(rule)).collect();
         self.package_anchors = packages.into_iter().collect();

@@ -1,5 +1,6 @@
 //! Rules in their compiled form. `docs/writing-rules.md` describes the source that they are compiled from.
 
+mod anchors;
 mod catalogue;
 #[cfg(feature = "compile")]
 pub(crate) mod compile;
@@ -11,6 +12,7 @@ pub(crate) mod wording;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use anchors::Traits;
 pub use catalogue::{Catalogue, Entry};
 pub(crate) use catalogue::{Explainer, Pattern, Table};
 use expr::Expr;
@@ -134,6 +136,16 @@ pub(crate) struct Variant {
 }
 
 impl Rule {
+    #[cfg(feature = "compile")]
+    fn queries(&self) -> impl Iterator<Item = &Query> {
+        let named = (self.matches.iter().flat_map(|matched| &matched.with))
+            .chain(&self.context)
+            .chain(self.variants.iter().flat_map(|variant| &variant.context));
+        (named.map(|(_, query)| query))
+            .chain(self.matches.iter().flat_map(|matched| &matched.unless))
+            .chain(self.unless.iter().chain(&self.recovered))
+    }
+
     pub fn variant_of(&self, matched: &Match) -> Option<&Variant> {
         self.variants.get(matched.variant?)
     }

@@ -11,13 +11,8 @@ use crate::text::squeeze;
 /// An anchor for each spelling of each text that the rule compares with a package's name.
 pub(super) fn anchors(rule: &Rule) -> Vec<Vec<u8>> {
     let of_matches = rule.matches.iter().filter(|matched| matched.fact == Package::NAME);
-    let named = (rule.matches.iter().flat_map(|matched| &matched.with))
-        .chain(&rule.context)
-        .chain(rule.variants.iter().flat_map(|variant| &variant.context));
-    let queries = (named.map(|(_, query)| query))
-        .chain(rule.matches.iter().flat_map(|matched| &matched.unless))
-        .chain(rule.unless.iter().chain(&rule.recovered))
-        .filter(|query| matches!(&query.source, QuerySource::Facts(kind) if kind == Package::NAME));
+    let queries =
+        rule.queries().filter(|query| matches!(&query.source, QuerySource::Facts(kind) if kind == Package::NAME));
     let conditions =
         of_matches.flat_map(|matched| &matched.condition).chain(queries.flat_map(|query| &query.condition));
 

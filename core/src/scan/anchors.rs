@@ -1,16 +1,17 @@
-//! Finds, for each shape of row, the templates and parsers that have to see it.
+//! Finds the anchors that each shape of row holds. Digits count as alike, so all the rows of a shape hold the same ones.
 
+use std::borrow::Cow;
+use std::collections::HashSet;
 use std::sync::LazyLock;
 
+use super::seams;
 use super::shapes::Shapes;
+use super::skeletons::Skeletons;
 use crate::Catalogue;
-use crate::index::{Index, Recogniser, Sieve};
+use crate::index::{Index, Sieve, rarest_offsets};
 use crate::parse::{PACKAGE_PARSER, PARSERS};
-use crate::segment::{Reading, Rows};
-use crate::text::{squeeze, squeeze_onto, zero_digit};
-
-/// An anchor that a wrap has cut lies within this many rows of where it starts.
-const ROWS_OF_AN_ANCHOR: usize = 2;
+use crate::template::CONTINUATION_TAG;
+use crate::text::{skeleton, squeeze};
 
 static PARSER_ANCHORS: LazyLock<Vec<Vec<Vec<u8>>>> = LazyLock::new(|| {
     PARSERS.iter().map(|parser| parser.anchors.iter().map(|anchor| squeeze(anchor.as_bytes())).collect()).collect()
@@ -22,95 +23,109 @@ pub(super) fn of_parser(catalogue: &Catalogue, id: u32) -> impl Iterator<Item = 
     PARSER_ANCHORS[id as usize].iter().chain(added)
 }
 
-/// Each shape with a recogniser whose anchor it holds, in order. Digits count as alike, so that all the rows of a shape
-/// hold the same anchors.
-pub(super) fn find(catalogue: &Catalogue, rows: &Rows, shapes: &Shapes) -> Vec<(usize, Recogniser)> {
-    let scanned = shapes.near_new(ROWS_OF_AN_ANCHOR);
-    let Text { bytes: mut text, starts } = messages(rows, &scanned);
-    text.iter_mut().for_each(|byte| *byte = zero_digit(*byte));
-
-    // Most runs read one paste, for which indexing every anchor would be most of the work.
-    let few = (catalogue.index.was_used.set(()).is_ok() && text.len() <= Sieve::MAX_BYTES).then(|| {
-        let sieve = Sieve::new(&text);
-        index(catalogue, |anchor| sieve.may_hold(anchor))
-    });
-    let mut found = Vec::new();
-    few.as_ref().unwrap_or_else(|| catalogue.index.all.get_or_init(|| index(catalogue, |_| true))).find(
-        &text,
-        |at, recogniser| {
-            found.push((shapes.of(starts[starts.partition_point(|&(start, _)| start <= at) - 1].1), recogniser));
-        },
-    );
-    found.sort_unstable();
-    found.dedup();
-    found
+/// An anchor that the rows of a shape hold.
+#[derive(Clone, Copy)]
+pub(super) struct Sighting {
+    shape: u32,
+    pub anchor: u32,
+    pub extent: Extent,
 }
 
-/// Squeezed messages one after another, with the row that starts at each offset.
-#[derive(Default)]
-struct Text {
-    bytes: Vec<u8>,
-    starts: Vec<(usize, usize)>,
+/// How much of an anchor was seen.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Extent {
+    InLine,
+    /// It starts at the end of a line, and goes on in the next.
+    AcrossLines,
+    /// Only its start, at the end of a line. The rest may follow after the lines of other processes.
+    Start,
 }
 
-impl Text {
-    fn push(&mut self, row: usize, message: &str) {
-        self.starts.push((self.bytes.len(), row));
-        squeeze_onto(message.as_bytes(), &mut self.bytes);
-    }
-
-    fn append(&mut self, other: Self) {
-        self.starts.extend(other.starts.iter().map(|&(start, row)| (self.bytes.len() + start, row)));
-        self.bytes.extend(other.bytes);
-    }
+/// The sightings of each shape. The catalogue's anchors keep their numbers; the driver's tag and the parsers' follow.
+pub(super) struct Sightings<'c> {
+    pub index: Cow<'c, Index>,
+    all: Vec<Sighting>,
+    /// Where each shape's sightings start in `all`, and where the next one's would.
+    starts: Vec<u32>,
+    /// The number of the driver's tag.
+    pub tag: u32,
+    /// The parser of each anchor after it.
+    parsers: Vec<u32>,
 }
 
-/// The rows without their prefixes, so that an anchor is found across a wrap too. A row that has a learned prefix is
-/// there in both readings.
-fn messages(rows: &Rows, scanned: &[usize]) -> Text {
-    let [mut certain, mut learned, mut right_pane]: [Text; 3] = Default::default();
-    // The row above, unless `learned` has it already.
-    let mut above: Option<(usize, &str)> = None;
-    let mut is_after_guess = false;
-    for &row in scanned {
-        let bare = rows.bare(row);
-        let (plain, bold) = match bare {
-            Some(_) => (&[][..], &[][..]),
-            None => (rows.lines_in(Reading::Certain, row), rows.lines(row)),
-        };
-        let bare = bare.map(|bare| (bare.message, rows.learned_message(row, bare)));
-        if let Some((message, _)) = bare {
-            certain.push(row, message);
-        }
-        for line in plain {
-            if line.is_right_pane { &mut right_pane } else { &mut certain }.push(row, line.message());
-        }
-
-        let is_guess = bare.is_some_and(|(message, rest)| rest.len() < message.len())
-            || !std::ptr::eq(plain, bold) && bare.is_none();
-        let rests = bare.map(|(_, rest)| rest).into_iter().chain(bold.iter().map(|line| line.message()));
-        if is_guess || is_after_guess {
-            for (row, message) in above.take().into_iter().chain(rests.map(|rest| (row, rest))) {
-                learned.push(row, message);
-            }
+impl<'c> Sightings<'c> {
+    pub fn find(catalogue: &'c Catalogue, skeletons: &Skeletons, shapes: &Shapes) -> Self {
+        // Most runs read one paste, for which indexing every anchor would be most of the work.
+        let index = if catalogue.index.was_used.set(()).is_ok() && skeletons.text.len() <= Sieve::MAX_BYTES {
+            let sieve = Sieve::new(&skeletons.text);
+            Cow::Owned(index(catalogue, |anchor| sieve.may_hold(anchor)))
         } else {
-            above = rests.last().map(|rest| (row, rest));
-        }
-        is_after_guess = is_guess;
+            Cow::Borrowed(catalogue.index.all.get_or_init(|| index(catalogue, |_| true)))
+        };
+        let mut all = in_lines(&index, skeletons);
+        seams::find(&index, skeletons, shapes, |shape, anchor, is_whole| {
+            let extent = if is_whole { Extent::AcrossLines } else { Extent::Start };
+            all.push(Sighting { shape: shape as u32, anchor, extent });
+        });
+        all.sort_by_key(|sighting| sighting.shape);
+        let mut starts = vec![0; shapes.count() + 1];
+        all.iter().for_each(|sighting| starts[sighting.shape as usize + 1] += 1);
+        (1..starts.len()).for_each(|shape| starts[shape] += starts[shape - 1]);
+        let parsers = of_parsers(catalogue).map(|(id, _)| id).collect();
+        Self { index, all, starts, tag: catalogue.anchors.len() as u32, parsers }
     }
-    certain.append(learned);
-    certain.append(right_pane);
-    certain
+
+    pub fn of(&self, shape: usize) -> &[Sighting] {
+        &self.all[self.starts[shape] as usize..self.starts[shape + 1] as usize]
+    }
+
+    /// The parser that an anchor belongs to.
+    pub fn parser_of(&self, anchor: u32) -> Option<u32> {
+        anchor.checked_sub(self.tag + 1).map(|own| self.parsers[own as usize])
+    }
 }
 
-fn index(catalogue: &Catalogue, is_wanted: impl Fn(&[u8]) -> bool) -> Index<Recogniser> {
-    let mut index = Index::new();
-    for id in 0..PARSERS.len() as u32 {
-        let zeroed = of_parser(catalogue, id).map(|anchor| anchor.iter().copied().map(zero_digit).collect::<Vec<_>>());
-        zeroed.filter(|anchor| is_wanted(anchor)).for_each(|anchor| index.insert(&anchor, Recogniser::Parser(id)));
-    }
-    for (id, anchor) in catalogue.anchors().filter(|(_, anchor)| is_wanted(anchor)) {
-        index.insert(anchor, Recogniser::Pattern(id));
+fn of_parsers(catalogue: &Catalogue) -> impl Iterator<Item = (u32, &Vec<u8>)> {
+    (0..PARSERS.len() as u32).flat_map(|id| of_parser(catalogue, id).map(move |anchor| (id, anchor)))
+}
+
+fn index(catalogue: &Catalogue, is_wanted: impl Fn(&[u8]) -> bool) -> Index {
+    let mut parsers: Vec<(u32, Vec<u8>)> = of_parsers(catalogue).map(|(id, anchor)| (id, skeleton(anchor))).collect();
+    // Anchors that differ only in their digits are one to the index.
+    let mut seen = HashSet::new();
+    parsers
+        .iter_mut()
+        .filter(|it| !is_wanted(&it.1) || !seen.insert((**it).clone()))
+        .for_each(|(_, anchor)| anchor.clear());
+    let parsers: Vec<&[u8]> = parsers.iter().map(|(_, anchor)| &anchor[..]).collect();
+
+    let mut index = Index::with_capacity(2 * catalogue.anchors.len(), 2 * catalogue.anchors.bytes());
+    catalogue.anchors.all().for_each(|(anchor, offset)| index.add(anchor, offset.filter(|_| is_wanted(anchor))));
+    index.add(CONTINUATION_TAG.as_bytes(), Some(0));
+    for (anchor, offset) in parsers.iter().zip(rarest_offsets(&parsers)) {
+        index.add(anchor, Some(offset).filter(|_| !anchor.is_empty()));
     }
     index
+}
+
+fn in_lines(index: &Index, skeletons: &Skeletons) -> Vec<Sighting> {
+    let mut sightings = Vec::with_capacity(skeletons.text.len() / 32);
+    // For each anchor, the end of the shape in which it was last found.
+    let mut seen_before = vec![0_u32; index.len()];
+    let mut shape = 0;
+    index.find(&skeletons.text, |at, anchor| {
+        if at < seen_before[anchor as usize] as usize {
+            return;
+        }
+        // The index sweeps over the text several times.
+        if at < skeletons.start_of(shape) {
+            shape = 0;
+        }
+        while at >= skeletons.start_of(shape + 1) {
+            shape += 1;
+        }
+        seen_before[anchor as usize] = skeletons.start_of(shape + 1) as u32;
+        sightings.push(Sighting { shape: shape as u32, anchor, extent: Extent::InLine });
+    });
+    sightings
 }

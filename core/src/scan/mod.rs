@@ -2,12 +2,20 @@
 
 mod anchors;
 mod boots;
+mod choice;
 mod last_lines;
 mod mail;
+mod mentions;
+mod nearby;
+mod pass;
 mod reader;
 mod repeats;
 mod runs;
+mod seams;
+mod select;
 mod shapes;
+mod skeletons;
 mod window;
 
-pub(crate) use reader::{Read, Reader};
+pub(crate) use pass::Read;
+pub(crate) use reader::Reader;

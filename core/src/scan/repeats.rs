@@ -20,8 +20,10 @@ pub(super) struct Trace {
     /// The parts of its message in which another digit could have changed the outcome, for the reading in hand.
     pub significant_spans: Vec<Range<usize>>,
     /// Those of the finished readings, as offsets in the row.
-    in_row: Vec<Range<usize>>,
+    pub in_row: Vec<Range<usize>>,
     pub has_facts: bool,
+    /// Whether one of them is more than a [mention](super::mentions).
+    pub has_more_than_mentions: bool,
     /// Whether one of them starts a boot, a part or a run. Every such row is read.
     pub is_boundary: bool,
     /// Whether its neighbours had a say.
@@ -29,6 +31,15 @@ pub(super) struct Trace {
 }
 
 impl Trace {
+    /// Adds a trace whose readings have ended.
+    pub fn add(&mut self, other: Self) {
+        self.in_row.extend(other.in_row);
+        self.has_facts |= other.has_facts;
+        self.has_more_than_mentions |= other.has_more_than_mentions;
+        self.is_boundary |= other.is_boundary;
+        self.needs_neighbours |= other.needs_neighbours;
+    }
+
     /// Ends a reading, in which the row `raw` had these lines.
     pub fn locate(&mut self, raw: &[u8], lines: &[Line]) {
         match significant_spans_in_row(raw, lines, self) {
@@ -42,6 +53,8 @@ impl Trace {
 /// The rows of one shape.
 #[derive(Default)]
 pub(super) struct Repeats {
+    /// How far below a row its templates look.
+    pub rows_below: usize,
     /// Where in a row the digits stand that make a difference.
     digits: Vec<usize>,
     must_read_all: bool,
@@ -62,6 +75,10 @@ struct Variant {
 }
 
 impl Repeats {
+    pub fn new(rows_below: usize) -> Self {
+        Self { rows_below, ..Self::default() }
+    }
+
     /// Counts afresh if a boundary has come since the last row, so that each repeat is placed on its own side of it.
     /// An uptime that starts again may be a boot too.
     pub fn start_stretch(&mut self, boundaries: usize, raw: &[u8]) {
@@ -77,14 +94,17 @@ impl Repeats {
 
     /// Counts the row if enough of its like were read: `wanted` of them, if they give facts.
     pub fn pass_over(&mut self, row: usize, raw: &[u8], wanted: u32) -> bool {
+        if self.must_read_all {
+            return false;
+        }
         let key = self.key(raw);
         let is_known = |variant: &&mut Variant| variant.reads >= if variant.has_facts { wanted } else { FAMILIAR };
-        let variant = self.variants.get_mut(&key).filter(is_known).filter(|_| !self.must_read_all);
+        let variant = self.variants.get_mut(&key).filter(is_known);
         variant.map(|variant| variant.passed = (row, variant.passed.1 + 1)).is_some()
     }
 
     pub fn learn(&mut self, raw: &[u8], trace: &Trace) {
-        if trace.needs_neighbours || trace.is_boundary {
+        if self.must_read_all || trace.needs_neighbours || trace.is_boundary {
             self.must_read_all = true;
             return;
         }
@@ -119,7 +139,8 @@ fn significant_spans_in_row(raw: &[u8], lines: &[Line], trace: &Trace) -> Option
         return Some(Vec::new());
     }
     let [line] = lines else { return None };
-    let start = memmem::rfind(raw, line.message().as_bytes())?;
+    let (content, message) = (raw.trim_ascii_end(), line.message().as_bytes());
+    let start = content.strip_suffix(message).map(<[u8]>::len).or_else(|| memmem::rfind(raw, message))?;
     let mut ranges: Vec<_> =
         trace.significant_spans.iter().map(|range| start + range.start..start + range.end).collect();
     if trace.has_facts {

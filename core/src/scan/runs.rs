@@ -13,6 +13,8 @@ const OUTLIVED_SECONDS: i64 = 60;
 /// Lines tried that hold a writer's id, since the same digits stand in other lines too.
 const MAX_CANDIDATES: usize = 16;
 
+const BLOCK_BYTES: usize = 4096;
+
 /// The rows that repeat the input's opening line: the first in the segment, and the first after each possible end of
 /// a run. `found` has the segment's facts with their rows, in order.
 pub(super) fn restarts<'a>(rows: &Rows, found: impl Iterator<Item = (usize, &'a Fact)>) -> Vec<(usize, Fact)> {
@@ -43,8 +45,14 @@ pub(super) fn writer_goes_on(rows: &Rows, row: usize, place: &Place) -> bool {
     let own = &rows.rows[row].bytes;
     let ahead = own.end..(own.start + AHEAD_BYTES).clamp(own.end, rows.segment.bytes.len());
     let digits = pid.to_string();
-    let last = memmem::rfind_iter(&rows.segment.bytes[ahead.clone()], &digits).take(MAX_CANDIDATES).find_map(|at| {
-        let later = rows.rows.partition_point(|later| later.bytes.end <= ahead.start + at);
+    let finder = memmem::Finder::new(&digits);
+    // Only a search forwards is vectorised, so the last places are found block by block.
+    let in_block = |start: usize| {
+        let block = &rows.segment.bytes[start..ahead.end.min(start + BLOCK_BYTES + digits.len() - 1)];
+        finder.find_iter(block).map(|at| start + at).collect::<Vec<_>>().into_iter().rev()
+    };
+    let last = ahead.clone().step_by(BLOCK_BYTES).rev().flat_map(in_block).take(MAX_CANDIDATES).find_map(|at| {
+        let later = rows.at(at);
         rows.cursors(later).rfind(|line| is_writer(line) && !line.message().is_empty())
     });
     let Some(last) = last else { return false };

@@ -60,6 +60,11 @@ impl Shapes {
         self.of_row[row - self.rows.start].0 as usize
     }
 
+    /// Whether a shape has enough rows for some to be passed over.
+    pub fn is_repeated(&self, shape: usize) -> bool {
+        self.totals[shape] > FAMILIAR
+    }
+
     /// The first row of each shape.
     pub fn first_rows(&self) -> impl Iterator<Item = usize> {
         self.rows.clone().zip(&self.of_row).filter(|(_, (_, earlier))| *earlier == 0).map(|(row, _)| row)

@@ -79,6 +79,21 @@ impl<'a> Cursor<'a> {
     }
 
     pub fn preceding_within(self, most_rows: usize) -> impl Iterator<Item = Cursor<'a>> {
+        self.earlier(most_rows, |_| true)
+    }
+
+    /// The [preceding](Self::preceding) lines that pass a test. The test must also pass such a line with its prefixes,
+    /// since that spares reading most of the others.
+    pub fn preceding_that(self, test: impl Fn(&str) -> bool + Copy) -> impl Iterator<Item = Cursor<'a>> {
+        let may_pass = move |row: usize| {
+            self.rows.is_read(row)
+                || self.rows.plain_text(row).is_none_or(|text| text.split('\n').any(test))
+                || !self.rows.is_whole_line(row)
+        };
+        self.earlier(usize::MAX, may_pass).filter(move |line| test(line.message()))
+    }
+
+    fn earlier(self, most_rows: usize, is_wanted: impl Fn(usize) -> bool) -> impl Iterator<Item = Cursor<'a>> {
         let Self { rows, reading, row, part, .. } = self;
         rows.was_walked.set(true);
         let limit = rows.rows[row].bytes.start.saturating_sub(BEHIND_BYTES);
@@ -86,7 +101,11 @@ impl<'a> Cursor<'a> {
             (0..row).rev().take(most_rows).take_while(move |&earlier| rows.rows[earlier].bytes.start >= limit);
         let earlier_parts = (0..part).rev().map(move |part| Cursor { part, ..self });
         earlier_parts
-            .chain(earlier_rows.flat_map(move |row| rows.cursors_in(reading, row).rev()))
+            .chain(
+                earlier_rows
+                    .filter(move |&row| is_wanted(row))
+                    .flat_map(move |row| rows.cursors_in(reading, row).rev()),
+            )
             .filter(move |other| self.continues_in(other))
     }
 

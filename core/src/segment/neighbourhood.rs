@@ -49,8 +49,8 @@ impl Rows<'_> {
         }
         let first = [row].into_iter().chain(self.above(row)).find(|&first| Entry::may_start_with(self.raw(first)))?;
         let (start, bytes) = (self.rows[first].bytes.start, &self.segment.bytes);
-        let parse = || Entry::parse(&bytes[start..bytes.len().min(start + LINE_BYTES)]);
-        let entry = self.cache(first).entry.get_or_init(parse).as_ref()?;
+        let parse = || Entry::parse(&bytes[start..bytes.len().min(start + LINE_BYTES)]).map(Box::new);
+        let entry = self.cache(first).entry.get_or_init(parse).as_deref()?;
         (self.rows[row].bytes.start < start + entry.len).then_some((start, entry))
     }
 

@@ -1,13 +1,15 @@
 //! The ways to read a row. What is learned from its neighbours is a guess, so the reading without it is kept too.
 
+use std::borrow::Cow;
 use std::hash::{BuildHasher, Hasher};
 
 use foldhash::fast::FixedState;
+use memchr::{memchr, memchr2, memchr3};
 
 use super::Rows;
-use super::rows::Bare;
+use super::rows::{Bare, Peeled};
 use crate::text::record::{Record, is_json_syntax, may_be_record};
-use crate::text::{Line, Origin, Skipped, frame, header, is_clean, read_line, read_text, skip_prefixes, zero_digit};
+use crate::text::{Line, Origin, clean, frame, header, is_clean, read_line, read_text, skip_prefixes, zero_digit};
 
 /// From the boldest to the plainest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,11 +28,11 @@ const NEAR_LINES: usize = 8;
 impl<'a> Rows<'a> {
     /// The boldest reading of a row.
     pub fn lines(&self, row: usize) -> &[Line] {
-        self.learned(row).or_else(|| self.opened(row)).unwrap_or_else(|| self.certain(row))
+        self.peeled(row).all.as_deref().or_else(|| self.opened(row)).unwrap_or_else(|| self.certain(row))
     }
 
-    fn learned(&self, row: usize) -> Option<&[Line]> {
-        self.cache(row).learned.get_or_init(|| self.without_prefixes(Reading::Learned, row)).as_deref()
+    fn peeled(&self, row: usize) -> &Peeled {
+        self.cache(row).peeled.get_or_init(|| self.without_prefixes(row))
     }
 
     /// Notes in `has_doubts` whether the plainer readings differ.
@@ -38,32 +40,26 @@ impl<'a> Rows<'a> {
         if reading == Reading::Certain {
             return self.certain(row);
         }
-        let cache = self.cache(row);
-        let learned = self.learned(row);
-        let outermost = || learned.and_then(|_| self.without_prefixes(Reading::Outermost, row));
-        let outermost = cache.outermost.get_or_init(outermost).as_deref();
-        let opened = self.opened(row);
-        let has_other_starts = |(a, b): (&[Line], &[Line])| a.iter().zip(b).any(|(a, b)| a.start != b.start);
-        let is_guess = opened.is_some() || learned.is_some();
-        for (doubt, is_raised) in
-            self.has_doubts.iter().zip([learned.zip(outermost).is_some_and(has_other_starts), is_guess])
-        {
+        let (Peeled { all, outermost }, opened) = (self.peeled(row), self.opened(row));
+        for (doubt, is_raised) in self.has_doubts.iter().zip([outermost.is_some(), opened.is_some() || all.is_some()]) {
             doubt.set(doubt.get() || is_raised);
         }
-        let peeled = if reading == Reading::Learned { learned } else { outermost };
+        let peeled = outermost.as_deref().filter(|_| reading == Reading::Outermost).or(all.as_deref());
         peeled.or(opened).unwrap_or_else(|| self.certain(row))
     }
 
-    /// A row's message, if finding it takes no more than skipping the prefixes that are listed.
-    pub fn bare(&self, row: usize) -> Option<Skipped<'a>> {
+    /// What a row shows its neighbours: its first message.
+    fn first_message(&self, row: usize) -> &[u8] {
         let (slot, raw) = (&self.recent[row % self.recent.len()], self.raw(row));
         let bare = match slot.get() {
             Some((held, bare)) if held == row => bare,
             _ => self.bare_of_shape(raw),
         };
         slot.set(Some((row, bare)));
-        let (start, end, prefixes) = bare?;
-        Some(Skipped { message: str::from_utf8(raw.get(start..end)?).ok()?, ..prefixes })
+        match bare.and_then(|(start, end)| raw.get(start..end)) {
+            Some(message) => message,
+            None => self.opened(row).unwrap_or_else(|| self.certain(row)).first().map_or("", Line::message).as_bytes(),
+        }
     }
 
     fn bare_of_shape(&self, raw: &[u8]) -> Bare {
@@ -73,19 +69,23 @@ impl<'a> Rows<'a> {
             return bare;
         }
         let text = str::from_utf8(raw).ok().filter(|text| is_clean(text) && !may_be_record(text)).map(str::trim_end);
-        let bare = text.map(|text| {
-            let Skipped { message, is_dated, is_kernel } = skip_prefixes(text);
-            (text.len() - message.len(), text.len(), Skipped { message: "", is_dated, is_kernel })
-        });
+        let bare = text.map(|text| (text.len() - skip_prefixes(text).message.len(), text.len()));
         slot.set(Some((shape, bare)));
         bare
     }
 
-    /// What is left of a bare row's message without its learned prefixes.
-    pub fn learned_message(&self, row: usize, bare: Skipped<'a>) -> &'a str {
-        let neighbours = self.around(row).map(|near| self.first_message(near));
-        let rest = after_prefixes(Reading::Learned, bare, neighbours);
-        if rest.len() == bare.message.len() { rest } else { skip_prefixes(rest).message }
+    /// A row's cleaned text with its prefixes, unless it is a record or stands in a frame. Each line of every reading of
+    /// the row is then the end of one of these lines.
+    pub fn plain_text(&self, row: usize) -> Option<Cow<'a, str>> {
+        let text = self.text(row);
+        if may_be_record(&text) || memchr(b'{', text.as_bytes()).is_some_and(|at| text[at..].contains('"')) {
+            return None;
+        }
+        let cleaned = match text {
+            Cow::Borrowed(text) => clean(text),
+            Cow::Owned(text) => clean(&text).into_owned().into(),
+        };
+        Some(cleaned).filter(|text| !frame::may_be_framed(text))
     }
 
     fn certain(&self, row: usize) -> &[Line] {
@@ -105,14 +105,17 @@ impl<'a> Rows<'a> {
             if let Some(joined) = self.joined(row) {
                 return Some(read_line(joined.as_bytes(), number, first_part));
             }
-            let text = self.text(row);
-            let as_given = |near: usize| str::from_utf8(self.raw(near)).unwrap_or_default();
-            // Docker's and the journal's records are open already.
-            let is_open = self.certain(row).first().is_none_or(|line| !line.text.contains(['{', '=', ',', '"', '}']));
-            let is_wrapper = text.contains('{') && crate::text::is_envelope(&text);
-            if is_open || is_wrapper {
+            let has_syntax =
+                |text: &[u8]| memchr3(b'=', b',', b'"', text).or_else(|| memchr2(b'{', b'}', text)).is_some();
+            if !self.certain(row).first().is_some_and(|line| has_syntax(line.text.as_bytes())) {
                 return None;
             }
+            let text = self.text(row);
+            // Docker's and the journal's records are open already.
+            if text.contains('{') && crate::text::is_envelope(&text) {
+                return None;
+            }
+            let as_given = |near: usize| str::from_utf8(self.raw(near)).unwrap_or_default();
             let record = Record::open(&text, self.around(row).map(as_given))
                 .or_else(|| Record::of_field(&text, self.above(row).map(as_given)));
             let Some(Record { header, message, origin }) = record else {
@@ -131,27 +134,27 @@ impl<'a> Rows<'a> {
         self.cache(row).opened.get_or_init(open).as_deref()
     }
 
-    /// What a row shows its neighbours.
-    fn first_message(&self, row: usize) -> &str {
-        match self.bare(row) {
-            Some(bare) => bare.message,
-            None => self.opened(row).unwrap_or_else(|| self.certain(row)).first().map_or("", Line::message),
-        }
-    }
-
-    fn without_prefixes(&self, reading: Reading, row: usize) -> Option<Vec<Line>> {
+    fn without_prefixes(&self, row: usize) -> Peeled {
         let lines = self.opened(row).unwrap_or_else(|| self.certain(row));
-        let mut peeled: Option<Vec<Line>> = None;
-        for (at, line) in lines.iter().enumerate() {
+        let mut peeled = Peeled::default();
+        // Nothing stands between the kernel and its log.
+        for (at, line) in lines.iter().enumerate().filter(|(_, line)| !line.origin.is_kernel()) {
             let own = (at.saturating_sub(NEAR_LINES)..lines.len().min(at + NEAR_LINES + 1)).filter(|&near| near != at);
-            let neighbours = own.map(|near| lines[near].message());
+            let neighbours = own.map(|near| lines[near].message().as_bytes());
             let neighbours = neighbours.chain(self.around(row).map(|near| self.first_message(near)));
-            let is_dated = line.start > 0 && !line.origin.stamps.is_empty();
-            let bare = Skipped { message: line.message(), is_dated, is_kernel: line.origin.is_kernel() };
-            let rest = after_prefixes(reading, bare, neighbours);
-            if rest.len() < bare.message.len() {
-                peeled.get_or_insert_with(|| lines.to_vec())[at].narrow_to(rest_range(bare, rest));
+            let (message, is_dated) = (line.message(), line.start > 0 && !line.origin.stamps.is_empty());
+            let [outermost, all] = match frame::in_ascii_box(message, neighbours.clone()) {
+                Some(inside) => [(); 2].map(|()| 1..1 + inside.len()),
+                None => header::lengths(message, is_dated, neighbours).map(|len| len..message.len()),
+            };
+            if all.len() == message.len() {
+                continue;
             }
+            if outermost != all || peeled.outermost.is_some() {
+                let so_far = || peeled.all.as_deref().unwrap_or(lines).to_vec();
+                peeled.outermost.get_or_insert_with(so_far)[at].narrow_to(outermost);
+            }
+            peeled.all.get_or_insert_with(|| lines.to_vec())[at].narrow_to(all);
         }
         peeled
     }
@@ -164,26 +167,4 @@ fn shape_hash(raw: &[u8]) -> u64 {
         hasher.write(&zeroed[..piece.len()]);
     }
     hasher.finish()
-}
-
-/// Where `rest` lies in the message that it is a slice of.
-fn rest_range(bare: Skipped, rest: &str) -> std::ops::Range<usize> {
-    let start = rest.as_ptr() as usize - bare.message.as_ptr() as usize;
-    start..start + rest.len()
-}
-
-fn after_prefixes<'a, 'n>(
-    reading: Reading,
-    bare: Skipped<'a>,
-    neighbours: impl Iterator<Item = &'n str> + Clone,
-) -> &'a str {
-    let Skipped { message, is_dated, is_kernel } = bare;
-    // Nothing stands between the kernel and its log.
-    if is_kernel {
-        return message;
-    }
-    frame::in_ascii_box(message, neighbours.clone()).unwrap_or_else(|| match reading {
-        Reading::Outermost => &message[header::outermost(message, is_dated, neighbours)..],
-        _ => &message[header::whole(message, is_dated, neighbours)..],
-    })
 }

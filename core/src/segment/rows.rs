@@ -8,8 +8,8 @@ use memchr::{memchr_iter, memmem, memrchr};
 
 use super::splitter::{Segment, piece_len};
 use crate::limits::LINE_BYTES;
+use crate::text::Line;
 use crate::text::journal::{BOOT_FIELD, Entry};
-use crate::text::{Line, Skipped};
 
 /// A line of the input as given, or a piece of one that is past the limit.
 pub(crate) struct Row {
@@ -17,6 +17,8 @@ pub(crate) struct Row {
     pub number: u64,
     /// Which piece of its line this is.
     pub piece: u32,
+    /// If it is one line with the next row, whether a space stood between them.
+    pub(super) seam: OnceCell<Option<bool>>,
     cache: OnceCell<Box<Cache>>,
 }
 
@@ -25,14 +27,20 @@ pub(crate) struct Row {
 pub(super) struct Cache {
     pub certain: OnceCell<Vec<Line>>,
     pub opened: OnceCell<Option<Vec<Line>>>,
-    pub outermost: OnceCell<Option<Vec<Line>>>,
-    pub learned: OnceCell<Option<Vec<Line>>>,
-    pub seam: OnceCell<Option<&'static str>>,
-    pub entry: OnceCell<Option<Entry>>,
+    pub peeled: OnceCell<Peeled>,
+    pub entry: OnceCell<Option<Box<Entry>>>,
 }
 
-/// If a row is bare: where its message starts and ends, with what its prefixes say.
-pub(super) type Bare = Option<(usize, usize, Skipped<'static>)>;
+/// A row's lines without their learned prefixes.
+#[derive(Default)]
+pub(super) struct Peeled {
+    pub all: Option<Vec<Line>>,
+    /// None if that is the same as without all of them.
+    pub outermost: Option<Vec<Line>>,
+}
+
+/// Where a row's message starts and ends, if finding it takes no more than skipping the prefixes that are listed.
+pub(super) type Bare = Option<(usize, usize)>;
 
 /// Shapes whose prefixes are remembered at one time.
 const REMEMBERED_SHAPES: usize = 512;
@@ -61,7 +69,7 @@ impl<'a> Rows<'a> {
         let mut blank_rows = 0;
         while start < segment.bytes.len() {
             let end = start + piece_len(&segment.bytes[start..]);
-            rows.push(Row { bytes: start..end, number, piece, cache: OnceCell::new() });
+            rows.push(Row { bytes: start..end, number, piece, seam: OnceCell::new(), cache: OnceCell::new() });
             (number, piece) = if segment.bytes[end - 1] == b'\n' { (number + 1, 0) } else { (number, piece + 1) };
             blank_rows = if segment.bytes[start..end].trim_ascii_start().is_empty() { blank_rows + 1 } else { 0 };
             start = end;
@@ -110,6 +118,11 @@ impl<'a> Rows<'a> {
     /// The number of a row's line, and that of its first part.
     pub(super) fn numbers(&self, row: usize) -> (u64, u32) {
         (self.rows[row].number, self.rows[row].piece.wrapping_mul(LINE_BYTES as u32))
+    }
+
+    /// Whether the row's lines have been worked out already.
+    pub(super) fn is_read(&self, row: usize) -> bool {
+        self.rows[row].cache.get().is_some_and(|cache| cache.peeled.get().is_some())
     }
 
     pub(super) fn cache(&self, row: usize) -> &Cache {

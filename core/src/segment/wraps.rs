@@ -29,6 +29,11 @@ impl Rows<'_> {
         row..row + joined + 1
     }
 
+    /// Whether a row is no piece of a longer line.
+    pub fn is_whole_line(&self, row: usize) -> bool {
+        self.seam(row).is_none() && row.checked_sub(1).is_none_or(|above| self.seam(above).is_none())
+    }
+
     /// The text of the line that starts in `row`, if it covers several rows.
     pub(super) fn joined(&self, row: usize) -> Option<String> {
         let rows = Some(self.rows_of_line(row)).filter(|rows| rows.len() > 1)?;
@@ -47,13 +52,15 @@ impl Rows<'_> {
 
     /// What stood between a row and the next, if they were one line.
     fn seam(&self, row: usize) -> Option<&'static str> {
-        *self.cache(row).seam.get_or_init(|| {
+        let find = || {
             self.rows.get(row + 1).filter(|next| next.piece == 0)?;
             match self.cleaned_box(row).as_deref().and_then(Boxed::new) {
                 Some(boxed) => boxed.seam(&Boxed::new(&self.cleaned_box(row + 1)?)?),
                 None => self.is_cut(row).then_some(""),
             }
-        })
+        };
+        let has_space = *self.rows[row].seam.get_or_init(|| find().map(|seam| !seam.is_empty()));
+        has_space.map(|has_space| if has_space { " " } else { "" })
     }
 
     fn cleaned_box(&self, row: usize) -> Option<String> {

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::pci::pci_address;
-use crate::text::is_quote;
+use crate::text::{is_han, is_quote};
 use crate::{Value, Version, library};
 
 /// Longer than any real path, and than nearly any mangled name.
@@ -106,7 +106,8 @@ fn unquoted(text: &str) -> &str {
     text.strip_suffix(marks).or_else(|| text.strip_prefix(marks)).filter(|_| is_odd).unwrap_or(text)
 }
 
-/// Letters beyond ASCII count only in a directory's name; elsewhere they are prose glued to the path.
+/// Letters beyond ASCII count in a directory's name, and in that of a program which signs a message. Elsewhere they are
+/// prose glued to the path.
 fn path_len(text: &str) -> usize {
     let is_path_byte =
         |b: u8| b.is_ascii_alphanumeric() || matches!(b, b'/' | b'_' | b'.' | b'+' | b'-' | b'~' | b'@' | b'%' | b'$');
@@ -116,6 +117,12 @@ fn path_len(text: &str) -> usize {
         return ascii;
     }
     let any = run(text, |b| is_path_byte(b) || !b.is_ascii());
+    let name = library::base(&text[..any]);
+    // Chinese prose follows a name without a space.
+    let is_glued = name.starts_with(|c: char| c.is_ascii()) && name.contains(is_han);
+    if text[any..].starts_with(": ") && !is_glued {
+        return any;
+    }
     text[..any].rfind('/').map_or(ascii, |slash| slash + run(&text[slash..], is_path_byte))
 }
 

@@ -1,11 +1,11 @@
-//! Matches a template against a line and the lines that follow it.
+//! Walks a template's nodes over a text, going back where a choice or a capture leads nowhere.
 
-use std::cell::OnceCell;
+use std::cell::Cell;
 use std::ops::Range;
 
-use super::citation::{goes_on, is_personal, leads_in, may_cite};
-use super::outline::{CONTINUATION_TAG, Outline, Skeleton};
-use super::{CaptureType, Node, Phrase, Template};
+use super::citation::{goes_on, is_personal, leads_in};
+use super::outline::{CONTINUATION_TAG, Outline};
+use super::{CaptureType, Node, Phrase};
 use crate::Value;
 use crate::facts::{INCIDENTAL_FIELDS, Voice};
 use crate::text::is_quote;
@@ -16,93 +16,11 @@ const GAP_BYTES: usize = 1000;
 /// Steps allowed for each byte of the first line. Real lines need a few; this stops a pathological template.
 const STEPS_PER_BYTE: usize = 400;
 
-/// A longer line is no sentence.
-const SENTENCE_BYTES: usize = 1000;
-
 pub(crate) struct Match<'t> {
     pub span: Range<usize>,
     pub captures: Vec<(&'t str, Value)>,
     /// `Cited` if it holds only with a person's words in place of the line's start or end.
     pub voice: Voice,
-}
-
-/// Lines that are joined by `\n`, with what all the templates that are tried on them need to know.
-pub(crate) struct Subject {
-    window: String,
-    first_line: usize,
-    skeleton: Skeleton,
-    may_cite: OnceCell<bool>,
-}
-
-impl Subject {
-    pub fn new(window: String) -> Self {
-        let first_line = memchr::memchr(b'\n', window.as_bytes()).unwrap_or(window.len());
-        Self { first_line, skeleton: Skeleton::new(&window), window, may_cite: OnceCell::new() }
-    }
-}
-
-impl Template {
-    /// Every match that starts in the subject's first line.
-    /// Adds to `significant_spans` the stretches in which another digit could have changed the outcome.
-    pub fn find_all<'t>(
-        &'t self,
-        subject: &Subject,
-        phrases: &'t [Phrase],
-        significant_spans: &mut Vec<Range<usize>>,
-    ) -> Vec<Match<'t>> {
-        let outline = self.outline.get_or_init(|| Box::new(Outline::new(&self.nodes, phrases)));
-        if !outline.fits(&subject.skeleton) {
-            return Vec::new();
-        }
-        let (window, line) = (&*subject.window, &subject.window[..subject.first_line]);
-        let mut run = Run {
-            window,
-            phrases,
-            captures: Vec::new(),
-            dead_ends: Vec::new(),
-            start: 0,
-            steps_left: (line.len() + 200) * STEPS_PER_BYTE,
-            significant_spans,
-            missed_an_edge: false,
-            sentence: None,
-        };
-        let found = self.search(&mut run, outline, line.len());
-        if !found.is_empty()
-            || !run.missed_an_edge
-            || line.len() > SENTENCE_BYTES
-            || !subject.may_cite.get_or_init(|| may_cite(line))
-        {
-            return found;
-        }
-        run.dead_ends.clear();
-        (run.start, run.sentence) = (0, Some(Sentence { len: line.len(), is_personal: is_personal(line) }));
-        self.search(&mut run, outline, line.len())
-    }
-
-    fn search<'t>(&'t self, run: &mut Run<'t, '_>, outline: &Outline, first_line: usize) -> Vec<Match<'t>> {
-        let (window, voice) = (run.window, if run.sentence.is_some() { Voice::Cited } else { Voice::Printed });
-        // Only a person's words let `{^}` match inside a line.
-        let needs_line_start = matches!(self.nodes.first(), Some(Node::LineStart)) && run.sentence.is_none();
-        let last_start = if needs_line_start { run.skip_soft(0, false) + 1 } else { first_line };
-        run.missed_an_edge |= needs_line_start;
-        let mut found = Vec::new();
-        while run.start < first_line.min(last_start) && run.steps_left > 0 {
-            let start = run.start;
-            let byte = window.as_bytes()[start];
-            let may_start = outline.may_start_with(byte)
-                && !is_soft(byte)
-                && window.is_char_boundary(start)
-                && run.is_boundary(start);
-            match may_start.then(|| run.nodes(&self.nodes, start, &Then::Finish)).flatten() {
-                Some(end) => {
-                    found.push(Match { span: start..end, captures: std::mem::take(&mut run.captures), voice });
-                    run.start = end;
-                }
-                None => run.start += 1,
-            }
-        }
-        found
-    }
 }
 
 /// What is left to match after the nodes in hand.
@@ -126,19 +44,22 @@ impl Then<'_, '_> {
     }
 }
 
-struct Run<'t, 'w> {
+pub(super) struct Run<'t, 'w> {
     window: &'w str,
-    phrases: &'t [Phrase],
+    pub phrases: &'t [Phrase],
     captures: Vec<(&'t str, Value)>,
     /// For a capture, the ends from which the rest is known not to match. A long path has many starts and the same ends.
     dead_ends: Vec<(&'t Node, Range<usize>)>,
     start: usize,
-    steps_left: usize,
+    pub steps_left: usize,
     significant_spans: &'w mut Vec<Range<usize>>,
     /// Whether the template has asked for the start or the end of a line, and so may match a cited message.
-    missed_an_edge: bool,
-    /// Set for the second search, which takes the first line for a person's sentence.
+    pub missed_an_edge: bool,
     sentence: Option<Sentence>,
+    /// Whether the message may start anywhere in the first line.
+    pub has_prefixes: bool,
+    /// Whether more lines could have changed the outcome.
+    pub reached_end: Cell<bool>,
 }
 
 #[derive(Clone, Copy)]
@@ -148,11 +69,64 @@ struct Sentence {
 }
 
 /// White space and quotation marks separate words but are otherwise free to differ.
-fn is_soft(byte: u8) -> bool {
+pub(super) fn is_soft(byte: u8) -> bool {
     byte.is_ascii_whitespace() || is_quote(byte)
 }
 
-impl<'t> Run<'t, '_> {
+impl<'t, 'w> Run<'t, 'w> {
+    pub fn new(
+        window: &'w str,
+        first_line: usize,
+        phrases: &'t [Phrase],
+        significant_spans: &'w mut Vec<Range<usize>>,
+    ) -> Self {
+        Self {
+            window,
+            phrases,
+            captures: Vec::new(),
+            dead_ends: Vec::new(),
+            start: 0,
+            steps_left: (first_line + 200) * STEPS_PER_BYTE,
+            significant_spans,
+            missed_an_edge: false,
+            sentence: None,
+            has_prefixes: false,
+            reached_end: Cell::new(false),
+        }
+    }
+
+    /// The matches that start before `end`.
+    pub fn search(&mut self, nodes: &'t [Node], outline: &Outline, end: usize) -> Vec<Match<'t>> {
+        let (window, voice) = (self.window, if self.sentence.is_some() { Voice::Cited } else { Voice::Printed });
+        // Only a person's words let `{^}` match inside a line.
+        let needs_line_start =
+            matches!(nodes.first(), Some(Node::LineStart)) && self.sentence.is_none() && !self.has_prefixes;
+        let last_start = if needs_line_start { self.skip_soft(0, false) + 1 } else { end };
+        self.missed_an_edge |= needs_line_start;
+        let mut found = Vec::new();
+        while let Some(start) = outline.next_start(window.as_bytes(), self.start..end.min(last_start))
+            && self.steps_left > 0
+        {
+            self.start = start;
+            let may_start =
+                !is_soft(window.as_bytes()[start]) && window.is_char_boundary(start) && self.is_boundary(start);
+            match may_start.then(|| self.nodes(nodes, start, &Then::Finish)).flatten() {
+                Some(end) => {
+                    found.push(Match { span: start..end, captures: std::mem::take(&mut self.captures), voice });
+                    self.start = end;
+                }
+                None => self.start += 1,
+            }
+        }
+        found
+    }
+
+    /// Prepares the second search, which takes the first line for a person's sentence.
+    pub fn restart_as_sentence(&mut self, line: &str) {
+        self.dead_ends.clear();
+        (self.start, self.sentence) = (0, Some(Sentence { len: line.len(), is_personal: is_personal(line) }));
+    }
+
     /// Matches `nodes` at `at` and then the rest; gives the end of the whole match.
     fn nodes(&mut self, nodes: &'t [Node], at: usize, then: &Then<'t, '_>) -> Option<usize> {
         self.steps_left = self.steps_left.checked_sub(1)?;
@@ -185,6 +159,14 @@ impl<'t> Run<'t, '_> {
             }
             Node::Gap => self.gap(at..self.line_end(at).min(at + GAP_BYTES), &Then::Nodes(rest, then)),
             Node::WideGap => self.gap(at..self.window.len(), &Then::Nodes(rest, then)),
+            // No prefix ends in the middle of a name.
+            Node::LineStart if self.has_prefixes => {
+                let at = self.skip_soft(at, true);
+                let end = self.window.get(..at).filter(|before| !before.ends_with(['/', '-', '_', '.']));
+                let end = end.and_then(|_| self.nodes(rest, at, then));
+                self.missed_an_edge |= end.is_some();
+                end
+            }
             Node::LineStart => {
                 let at = self.skip_soft(at, true);
                 let before = self.window.as_bytes()[..at].iter().rev().find(|&&byte| byte == b'\n' || !is_soft(byte));
@@ -272,6 +254,9 @@ impl<'t> Run<'t, '_> {
         let is_free_text = matches!(kind, CaptureType::Text | CaptureType::Rest);
         let at = self.skip_soft(at, !is_free_text);
         let longest = kind.longest(self.window, at);
+        if at + longest == self.window.len() {
+            self.reached_end.set(true);
+        }
         // Only a zero makes a `0x`.
         if kind == CaptureType::Hex && matches!(self.byte(at + 1), Some(b'x' | b'X')) {
             self.significant_spans.push(at..at + 1);
@@ -314,7 +299,12 @@ impl<'t> Run<'t, '_> {
 
     /// Matches fixed text. Spaces may come and go around punctuation, and a wrap may fall anywhere.
     fn literal(&mut self, literal: &[u8], mut at: usize) -> Option<usize> {
-        for (index, &wanted) in literal.iter().enumerate() {
+        // Most of a text is there to the letter, or soon differs.
+        let given = self.window.as_bytes().get(at..).unwrap_or_default();
+        let is_same = |(wanted, given): &(&u8, &u8)| **wanted > b'9' && **wanted == given.to_ascii_lowercase();
+        let same = literal.iter().zip(given).take_while(is_same).count();
+        at += same;
+        for (index, &wanted) in literal.iter().enumerate().skip(same) {
             if wanted == b' ' || wanted == b'\'' {
                 if wanted == b' ' && at > self.start && self.is_inside_word(at) {
                     return None;
@@ -373,7 +363,11 @@ impl<'t> Run<'t, '_> {
     }
 
     fn byte(&self, at: usize) -> Option<u8> {
-        self.window.as_bytes().get(at).copied()
+        let byte = self.window.as_bytes().get(at).copied();
+        if byte.is_none() {
+            self.reached_end.set(true);
+        }
+        byte
     }
 
     fn line_end(&self, at: usize) -> usize {

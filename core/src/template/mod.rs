@@ -10,6 +10,7 @@ mod matcher;
 mod outline;
 #[cfg(feature = "compile")]
 mod parse;
+mod search;
 
 use std::sync::OnceLock;
 
@@ -17,10 +18,14 @@ use serde::{Deserialize, Serialize};
 
 use crate::Value;
 use crate::lazy::Lazy;
+#[cfg(feature = "compile")]
+pub(crate) use anchors::weight;
 pub(crate) use capture::CaptureType;
 pub(crate) use citation::is_personal;
-pub(crate) use matcher::{Match, Subject};
+pub(crate) use matcher::Match;
+pub(crate) use outline::CONTINUATION_TAG;
 use outline::Outline;
+pub(crate) use search::{Probe, Subject};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Template {
@@ -29,6 +34,20 @@ pub(crate) struct Template {
     pub is_wide: bool,
     #[serde(skip)]
     outline: OnceLock<Box<Outline>>,
+}
+
+/// Stands in a required text where a line may end.
+pub(crate) const WORD_BREAK: u8 = b'\t';
+
+/// The fixed text by which the scan finds a template's lines, as skeletons. Spaces separate alternatives.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Anchors {
+    /// Every match holds one of these.
+    pub sought: Vec<u8>,
+    /// It also holds one of each of these.
+    pub required: Vec<Vec<u8>>,
+    /// Whether it starts with what is sought.
+    pub opens_match: bool,
 }
 
 /// A named list of wordings, such as one errno text in every locale.

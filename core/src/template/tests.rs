@@ -68,8 +68,33 @@ fn a_line_may_hold_several_matches() {
 #[test]
 fn anchors_span_neighbouring_groups() {
     let anchors = |source| Template::parse(source, &[]).unwrap().anchors(&[]);
-    assert_eq!(anchors("{no|bad} GPU {n:int}").unwrap(), [b"badgpu".to_vec(), b"nogpu".to_vec()]);
+    assert_eq!(anchors("{no|bad} GPU {n:word}").unwrap().sought, b"badgpu nogpu");
+    let frame = anchors("python{:version}/{*}/importlib/").unwrap();
+    assert_eq!(
+        (frame.sought, frame.required, frame.opens_match),
+        (b"python0".into(), vec![b"/importlib/".into()], true)
+    );
+    assert_eq!(anchors("bad address {{:hex}|(nil)}").unwrap().required, [b""; 0]);
     assert!(anchors("GPU {n:int}{**}is lost for good").is_err());
+}
+
+#[test]
+fn a_probe_rules_a_line_out_only_if_no_prefix_or_next_line_could_help() {
+    let probe = |line| Template::parse("{^}Python {v:version} is too old", &[]).unwrap().probe(line, false, &[]);
+    for line in ["/opt/python3.8 is too old", "Python 3.8 is fine", "x-Python 3.8 is too old"] {
+        assert_eq!(probe(line), Probe::NoMatch(Vec::new()), "{line}");
+    }
+    for line in ["[rank0]: Python 3.8 is too old", "Python 3.8 is", "Pyt"] {
+        assert_eq!(probe(line), Probe::Unsure, "{line}");
+    }
+}
+
+#[test]
+fn a_program_may_have_any_letters_in_its_name() {
+    for (line, program) in [("./größe: error", "./größe"), ("./目录/求解: error", "./目录/求解")] {
+        assert_eq!(matches("{program:path}: error", line), [format!("program={program}")]);
+    }
+    assert_eq!(matches("ran {program:path}", "ran ./app报错: error"), ["program=./app"]);
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use memchr::memchr_iter;
 use nom::branch::alt;
 use nom::bytes::complete::{tag, take_till, take_while, take_while_m_n};
 use nom::character::complete::{anychar, char, one_of, satisfy};
@@ -46,53 +47,87 @@ const fn may_need_cleaning(byte: u8) -> bool {
 pub(crate) fn is_clean(line: &str) -> bool {
     let content = line.trim_end_matches(['\n', '\r']);
     // Without a branch for each byte, this test vectorises.
-    let is_suspect =
-        content.bytes().fold(false, |seen, byte| seen | may_need_cleaning(byte) | matches!(byte, b'\r' | b'\n'));
-    let may_be_markup = |(at, _): (usize, _)| {
+    let is_suspect = |seen, byte| seen | may_need_cleaning(byte) | matches!(byte, b'\r' | b'\n');
+    let may_be_markup = |at: usize| {
         let rest = &content[at..];
-        rest[1..].trim_start_matches(|c: char| c.is_ascii_digit() || c == ';').starts_with('m') || link(rest).is_ok()
+        let after_codes = rest.bytes().skip(1).find(|byte| !byte.is_ascii_digit() && *byte != b';');
+        after_codes == Some(b'm') || link(rest).is_ok()
     };
-    !is_suspect && !content.match_indices('[').any(may_be_markup)
+    !content.bytes().fold(false, is_suspect) && !memchr_iter(b'[', content.as_bytes()).any(may_be_markup)
 }
 
 pub(crate) fn clean(line: &str) -> Cow<'_, str> {
-    if is_clean(line) {
-        return line.trim_end_matches(['\n', '\r']).into();
+    let mut text = Cow::Borrowed(line.trim_end_matches(['\n', '\r']));
+    for _ in 0..PASSES {
+        let Some(cleaner) = (!is_clean(&text)).then(|| pass(&text)).flatten() else { break };
+        text = cleaner.into();
+        let len = text.trim_end_matches('\n').len();
+        text.to_mut().truncate(len);
     }
-    let mut text = pass(line);
-    let mut changed = text != line;
-    for _ in 1..PASSES {
-        if changed {
-            let again = pass(&text);
-            changed = again != text;
-            text = again;
-        }
-    }
-    if text.contains("**") { without_bold(&text) } else { text }.into()
+    if text.contains("**") { without_bold(&text).into() } else { text }
 }
 
-fn pass(mut rest: &str) -> String {
-    let mut out = String::with_capacity(rest.len());
-    loop {
-        let plain = rest.bytes().position(|b| may_need_cleaning(b) || b == b'[' || b == b'\r').unwrap_or(rest.len());
-        out.push_str(&rest[..plain]);
-        rest = &rest[plain..];
-        let Ok((after_char, next)) = anychar::<_, ()>(rest) else { return out };
-        if let Ok((after, ())) = control_sequence(rest) {
-            rest = after;
-        } else if let Ok((after, label)) = link(rest) {
-            out.push_str(&pass(label));
-            rest = after;
-        } else {
-            let (after, found) = alt((escape, entity, html_tag)).parse(rest).unwrap_or((after_char, Some(next)));
-            match found {
-                // Left for the next pass, which removes the whole sequence.
-                Some('\x1b') if next != '\x1b' && after.starts_with('[') => {}
-                Some(c) => out.extend(fold_char(c).filter(|&c| c != '\n' || !out.ends_with('\n'))),
-                None => {}
-            }
-            rest = after;
+/// None if it changes nothing.
+fn pass(text: &str) -> Option<String> {
+    const IS_PLAIN: [bool; 256] = {
+        let (mut is_plain, mut byte) = ([false; 256], 0);
+        while byte < 128 {
+            is_plain[byte as usize] = !may_need_cleaning(byte) && byte != b'[' && byte != b'\r';
+            byte += 1;
         }
+        is_plain
+    };
+    // `out` has the result for the text before `copied`.
+    let (mut out, mut copied, mut at) = (String::new(), 0, 0);
+    while let Some(plain) = text.as_bytes()[at..].iter().position(|&byte| !IS_PLAIN[usize::from(byte)]) {
+        let start = at + plain;
+        let (rest, replacement) = markup(&text[start..]);
+        at = text.len() - rest.len();
+        if !matches!(replacement, Replacement::Same) {
+            out.reserve(text.len() - copied);
+            out.push_str(&text[copied..start]);
+            copied = at;
+        }
+        match replacement {
+            Replacement::Char('\n') if out.ends_with('\n') => {}
+            Replacement::Char(plain) => out.push(plain),
+            Replacement::Label(label) => out.push_str(pass(label).as_deref().unwrap_or(label)),
+            Replacement::Same | Replacement::Nothing => {}
+        }
+    }
+    (copied > 0).then(|| out + &text[copied..])
+}
+
+enum Replacement<'a> {
+    Same,
+    Nothing,
+    Char(char),
+    Label(&'a str),
+}
+
+/// Reads the markup or the one character that `text` starts with.
+fn markup(text: &str) -> (&str, Replacement<'_>) {
+    let mut chars = text.chars();
+    let first = chars.next().unwrap_or_default();
+    if matches!(first, '\x1b' | '^' | '\u{fffd}' | '␛' | '←' | '\\' | '[')
+        && let Ok((rest, ())) = control_sequence(text)
+    {
+        return (rest, Replacement::Nothing);
+    }
+    let spelt = match first {
+        '[' => {
+            return link(text).map_or((chars.as_str(), Replacement::Same), |(rest, it)| (rest, Replacement::Label(it)));
+        }
+        '\\' | '#' => escape(text).ok(),
+        '&' => entity(text).ok(),
+        '<' => html_tag(text).ok(),
+        _ => None,
+    };
+    let (rest, found) = spelt.unwrap_or((chars.as_str(), Some(first)));
+    // An escape that was spelt out goes like any control character, and the next pass removes the colour after it.
+    match found.and_then(fold_char) {
+        Some(plain) if plain == first && spelt.is_none() => (rest, Replacement::Same),
+        plain => (rest, plain.map_or(Replacement::Nothing, Replacement::Char)),
     }
 }
 
@@ -142,6 +177,10 @@ fn control_sequence(input: &str) -> IResult<&str, ()> {
 
 /// `[label](http…)`, which forums make of file names.
 fn link(input: &str) -> IResult<&str, &str> {
+    let after_label = memchr::memchr2(b'[', b']', &input.as_bytes()[1..]).map(|len| &input[1 + len..]);
+    if !after_label.is_some_and(|rest| rest.starts_with("](http")) {
+        return nom::combinator::fail().parse(input);
+    }
     let label = delimited(char('['), take_while_m_n(1, MARKUP_BYTES, |c| c != '[' && c != ']'), tag("](http"));
     terminated(label, (take_while_m_n(1, MARKUP_BYTES, |c| c != ')' && c != ' '), char(')'))).parse(input)
 }

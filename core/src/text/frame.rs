@@ -42,9 +42,14 @@ impl<'a> Boxed<'a> {
     }
 }
 
+/// A quick test of whether a row may be in a box or have panes.
+pub(crate) fn may_be_framed(row: &str) -> bool {
+    matches!(row.trim_end().as_bytes(), [.., b' ', b'|' | b'*' | b'#']) || !row.is_ascii() && row.contains(BORDERS)
+}
+
 /// The text of the left pane and of the right one.
 pub(super) fn panes(row: &str) -> Option<(&str, &str)> {
-    let (left, right) = row.split_once(BORDERS[0])?;
+    let (left, right) = Some(row).filter(|row| !row.is_ascii())?.split_once(BORDERS[0])?;
     let is_header = !left.trim().is_empty() && header::is_all_prefix(left);
     (left.chars().count() >= MIN_PANE_COLUMNS && !is_header).then_some((left, right))
 }
@@ -55,9 +60,13 @@ pub(super) fn is_edge(message: &str) -> bool {
 }
 
 /// The text in a row of a box of ASCII characters. A table looks alike, but it has columns.
-pub(crate) fn in_ascii_box<'a, 'b>(row: &'a str, neighbours: impl Iterator<Item = &'b str> + Clone) -> Option<&'a str> {
+pub(crate) fn in_ascii_box<'a, 'b>(
+    row: &'a str,
+    neighbours: impl Iterator<Item = &'b [u8]> + Clone,
+) -> Option<&'a str> {
     let border = row.chars().next().filter(|first| matches!(first, '|' | '*' | '#'))?;
     let inside = row[1..].strip_suffix(border).filter(|inside| inside.starts_with(' ') && inside.ends_with(' '))?;
+    let neighbours = neighbours.map(|other| str::from_utf8(other).unwrap_or_default());
     let is_boxed = |other: &&str| other.starts_with(border) && other.ends_with(border);
     let has_columns = |other: &str| other.contains("-+-") || other.contains("=+=");
     let is_table = neighbours.clone().any(has_columns)

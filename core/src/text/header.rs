@@ -43,37 +43,29 @@ struct End {
     is_inner: bool,
 }
 
-/// The length of all the prefixes of `message`. `neighbours` are the messages around it, nearest first.
-pub(crate) fn whole<'a>(message: &str, is_dated: bool, neighbours: impl Iterator<Item = &'a str> + Clone) -> usize {
-    let mut len = before_a_stamp(message);
-    for end in Ends::new(message, len, is_dated) {
+/// The length of the outermost prefix of `message`, and that of all. What lies inside the outermost may be a program's
+/// own way to start its lines. `neighbours` are the messages around it, nearest first.
+pub(crate) fn lengths<'a>(
+    message: &str,
+    is_dated: bool,
+    neighbours: impl Iterator<Item = &'a [u8]> + Clone,
+) -> [usize; 2] {
+    let collectors = before_a_stamp(message);
+    let (mut outermost, mut all, mut is_inside) = (collectors, collectors, collectors > 0);
+    let sharers = |len: usize| neighbours.clone().filter(|other| after(&message[..len], other).is_some()).count();
+    for end in Ends::new(message, collectors, is_dated) {
         match is_proven(message, &end, neighbours.clone()) {
-            Some(true) => len = end.at,
-            Some(false) => {}
+            Some(true) => all = end.at,
+            Some(false) => continue,
             None => break,
         }
-    }
-    len
-}
-
-/// The length of the outermost prefix alone, since what lies inside it may be a program's own way to start its lines.
-pub(crate) fn outermost<'a>(message: &str, is_dated: bool, neighbours: impl Iterator<Item = &'a str> + Clone) -> usize {
-    let mut len = before_a_stamp(message);
-    if len > 0 {
-        return len;
-    }
-    let mut first_sharers = None;
-    for end in Ends::new(message, 0, is_dated) {
-        if is_proven(message, &end, neighbours.clone()) == Some(true) {
-            let sharers = neighbours.clone().filter(|other| after(&message[..end.at], other).is_some()).count();
-            let is_doubtful = end.is_inner || !matches!(end.proof, Proof::Nothing | Proof::Shared);
-            if first_sharers.is_some_and(|first| is_doubtful || sharers < first) {
-                break;
-            }
-            (len, first_sharers) = (end.at, Some(sharers));
+        let is_doubtful = end.is_inner || !matches!(end.proof, Proof::Nothing | Proof::Shared);
+        is_inside = is_inside || outermost > 0 && (is_doubtful || sharers(end.at) < sharers(outermost));
+        if !is_inside {
+            outermost = end.at;
         }
     }
-    len
+    [outermost, all]
 }
 
 /// Whether text is nothing but prefixes, as far as one line can show that.
@@ -98,15 +90,16 @@ fn before_a_stamp(message: &str) -> usize {
 }
 
 /// None if no neighbour starts in the same way, which rules out every later end too.
-fn is_proven<'a>(message: &str, end: &End, neighbours: impl Iterator<Item = &'a str> + Clone) -> Option<bool> {
+fn is_proven<'a>(message: &str, end: &End, neighbours: impl Iterator<Item = &'a [u8]> + Clone) -> Option<bool> {
     if end.proof == Proof::Nothing {
         return Some(true);
     }
-    let (prefix, own) = message.split_at(end.at);
+    let (prefix, own) = (&message[..end.at], &message.as_bytes()[end.at..]);
     // A bare number that changes from line to line counts frames or rows.
     let is_counter = prefix.len() <= "[ 999]:".len() && !prefix.contains(char::is_alphabetic);
     let sharers = |nearest: usize| {
-        let alike = neighbours.clone().take(nearest).filter(move |other| !is_counter || other.starts_with(prefix));
+        let alike =
+            neighbours.clone().take(nearest).filter(move |other| !is_counter || other.starts_with(prefix.as_bytes()));
         alike.filter_map(move |other| after(prefix, other))
     };
     if sharers(if end.proof == Proof::VariedAndIndented { 2 } else { NEAREST }).next().is_none() {
@@ -116,9 +109,9 @@ fn is_proven<'a>(message: &str, end: &End, neighbours: impl Iterator<Item = &'a 
         return Some(!own.is_empty() || sharers(usize::MAX).any(|rest| !rest.is_empty()));
     }
 
-    let indent = |rest: &str| rest.len() - rest.trim_start().len();
-    let initial = |rest: &str| {
-        let letters = rest.bytes().filter(|byte| !byte.is_ascii_whitespace() && !byte.is_ascii_digit());
+    let indent = |rest: &[u8]| rest.len() - rest.trim_ascii_start().len();
+    let initial = |rest: &[u8]| {
+        let letters = rest.iter().copied().filter(|byte| !byte.is_ascii_whitespace() && !byte.is_ascii_digit());
         letters.take(4).fold(0, |key, byte| key << 8 | u32::from(byte))
     };
     let (mut kinds, mut count, mut is_indented) = ([initial(own); VARIETY], 1, false);
@@ -128,7 +121,7 @@ fn is_proven<'a>(message: &str, end: &End, neighbours: impl Iterator<Item = &'a 
             count += 1;
         }
         // Numbers are padded to line up, which is no indentation.
-        let is_padding = [rest, own].iter().any(|text| text.trim_start().starts_with(|c: char| c.is_ascii_digit()));
+        let is_padding = [rest, own].iter().any(|text| text.trim_ascii_start().first().is_some_and(u8::is_ascii_digit));
         is_indented |= indent(rest) != indent(own) && !is_padding;
         let is_enough = match end.proof {
             Proof::Varied => count == VARIETY || count > 1 && is_indented,
@@ -142,11 +135,11 @@ fn is_proven<'a>(message: &str, end: &End, neighbours: impl Iterator<Item = &'a 
 }
 
 /// The rest of `other`, if it starts with `prefix` but for the numbers and their padding.
-fn after<'a>(prefix: &str, other: &'a str) -> Option<&'a str> {
-    let (own, theirs) = (prefix.as_bytes(), other.as_bytes());
+fn after<'a>(prefix: &str, theirs: &'a [u8]) -> Option<&'a [u8]> {
+    let own = prefix.as_bytes();
     let run = |bytes: &[u8], is_part: fn(&u8) -> bool| bytes.iter().take_while(|byte| is_part(byte)).count();
     // Most neighbours are the same to the byte, which is quick to see.
-    let same = if other.starts_with(prefix) && !prefix.ends_with(|c: char| c.is_ascii_digit()) { own.len() } else { 0 };
+    let same = if theirs.starts_with(own) && !prefix.ends_with(|c: char| c.is_ascii_digit()) { own.len() } else { 0 };
     let (mut at, mut their_at) = (same, same);
     while let Some(&byte) = own.get(at) {
         let their_byte = *theirs.get(their_at)?;
@@ -163,8 +156,8 @@ fn after<'a>(prefix: &str, other: &'a str) -> Option<&'a str> {
             return None;
         }
     }
-    let rest = other.get(their_at..)?;
-    (prefix.ends_with(':') || rest.is_empty() || rest.starts_with([' ', '\t'])).then_some(rest)
+    let rest = theirs.get(their_at..)?;
+    (prefix.ends_with(':') || matches!(rest, [] | [b' ' | b'\t', ..])).then_some(rest)
 }
 
 /// The places at which a line's prefix may end, from the left.
@@ -357,7 +350,7 @@ mod tests {
     use super::*;
 
     fn first_message<'a>(lines: &[&'a str]) -> &'a str {
-        lines[0][whole(lines[0], false, lines[1..].iter().copied())..].trim_start()
+        lines[0][lengths(lines[0], false, lines[1..].iter().map(|line| line.as_bytes()))[1]..].trim_start()
     }
 
     #[test]

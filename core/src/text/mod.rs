@@ -13,6 +13,7 @@ mod time;
 #[cfg(feature = "compile")]
 mod toml_file;
 mod words;
+mod writer;
 
 use std::ops::Range;
 
@@ -21,12 +22,13 @@ use serde::{Deserialize, Serialize};
 pub(crate) use clean::{clean, fold_char, is_clean};
 pub use decode::{Transcoder, decode, decode_unicode};
 pub(crate) use decode::{line as decode_line, without_mark};
-pub(crate) use prefix::{Skipped, host_name, hosts as prefix_hosts, skip as skip_prefixes, starts_like_a_host};
-pub(crate) use squeeze::{is_quote, squeeze, squeeze_onto, zero_digit};
+pub(crate) use prefix::{host_name, hosts as prefix_hosts, skip as skip_prefixes, starts_like_a_host};
+pub(crate) use squeeze::{is_quote, skeleton, skeleton_onto, squeeze, without_hex_digits, zero_digit};
 pub(crate) use time::{Stamp, ctime_stamp, elapsed};
 #[cfg(feature = "compile")]
 pub use toml_file::{TomlError, from_toml};
 pub(crate) use words::{is_han, says, starts_with_words};
+pub(crate) use writer::{Writer, writer_of};
 
 /// Who wrote a line and when, as far as its prefixes say.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -139,6 +141,7 @@ pub(crate) fn read_text(content: &str, mut origin: Origin, number: u64, first_pa
         Some(text) => (text.as_str(), None),
         None => frame::panes(&cleaned).map_or((&*cleaned, None), |(left, right)| (left, Some(right))),
     };
+    let is_single = right.is_none() && !left.contains('\n');
     let left = left.trim_end().split('\n').map(|text| (text, false));
     let right = right.into_iter().flat_map(|text| text.trim_end().split('\n')).map(|text| (text, true));
     let line = |((text, is_right_pane), part): ((&str, bool), u32)| {
@@ -146,13 +149,15 @@ pub(crate) fn read_text(content: &str, mut origin: Origin, number: u64, first_pa
         // A continuation belongs to the writer of the line's first part, unless it names its own.
         let unknown = Origin::default();
         let peeled = prefix::peel(text, if is_right_pane { &unknown } else { &origin });
-        if part == first_part {
+        if part == first_part && !is_single {
             origin = peeled.origin.clone();
         }
         let start = text.len() - if frame::is_edge(peeled.message) { 0 } else { peeled.message.len() };
         Line { number, part, text: text.to_owned(), start, guessed: 0, is_right_pane, origin: peeled.origin }
     };
-    left.chain(right).zip(first_part..).map(line).collect()
+    let mut lines = Vec::with_capacity(1);
+    lines.extend(left.chain(right).zip(first_part..).map(line));
+    lines
 }
 
 #[cfg(test)]

@@ -25,11 +25,11 @@ pub(super) struct Peeled<'a> {
 
 /// What one prefix says.
 #[derive(Clone, Default)]
-struct Prefix<'a> {
-    host: Option<&'a str>,
-    rank: Option<u32>,
-    logger: Option<&'a str>,
-    pid: Option<u32>,
+pub(super) struct Prefix<'a> {
+    pub host: Option<&'a str>,
+    pub rank: Option<u32>,
+    pub logger: Option<&'a str>,
+    pub pid: Option<u32>,
     stamp: Option<Stamp>,
     uptime: Option<i64>,
 }
@@ -37,30 +37,51 @@ struct Prefix<'a> {
 type Parsed<'a> = IResult<&'a str, Prefix<'a>>;
 
 /// Each prefix of a line, with what follows it.
-fn prefixes(mut rest: &str) -> impl Iterator<Item = (&str, Prefix<'_>)> {
+pub(super) fn prefixes(mut rest: &str) -> impl Iterator<Item = (&str, Prefix<'_>)> {
     let next = move || {
-        let parsed = alt((unmistakable, decoration, writer, task_label, host_label)).parse(rest.trim_start()).ok()?;
+        let parsed = prefix(rest.trim_start())?;
         rest = parsed.0;
         Some(parsed)
     };
     std::iter::from_fn(next).take(MAX_PREFIXES)
 }
 
-/// A message, with what its prefixes say of the kind of log.
+/// The first word tells which prefixes are worth trying. Most messages start with a plain one, which rules out all.
+fn prefix(input: &str) -> Option<(&str, Prefix<'_>)> {
+    let is_of_name = |byte: &u8| is_name_char(char::from(*byte)) || b"/@()".contains(byte);
+    let (name, rest) = input.as_bytes().split_at(input.bytes().take_while(is_of_name).count());
+    let mut any = alt((unmistakable, decoration, writer, task_label, host_label));
+    let parsed = match (name, rest) {
+        ([_, ..], [b':', b' ' | b'\t', ..]) if name.iter().all(u8::is_ascii_digit) => {
+            alt((task_label, host_label)).parse(input)
+        }
+        ([b'0'..=b'9' | b'(', ..] | b"stdout" | b"stderr", _) | ([], [b'<' | b'>' | b'`' | b'~', ..]) => {
+            any.parse(input)
+        }
+        ([], [b'[', ..]) => alt((dated, uptime, rank, nccl_or_mpi)).parse(input),
+        ([_, ..], [b':', ..]) => alt((kernel_level, nccl_or_mpi, decoration, writer, host_label)).parse(input),
+        (_, [b'[' | 0x80.., ..]) => any.parse(input),
+        ([_, ..], [b' ' | b'\t', ..]) if matches!(rest.trim_ascii_start(), [b'0'..=b'9' | b'|' | b':', ..]) => {
+            any.parse(input)
+        }
+        _ => return None,
+    };
+    parsed.ok()
+}
+
+/// A message, and whether its prefixes have a date.
 #[derive(Clone, Copy)]
 pub(crate) struct Skipped<'a> {
     pub message: &'a str,
     pub is_dated: bool,
-    pub is_kernel: bool,
 }
 
 /// Finds the message as [`peel`] does, and copies nothing.
 pub(crate) fn skip(line: &str) -> Skipped<'_> {
-    let whole = Skipped { message: line.trim_start(), is_dated: false, is_kernel: false };
+    let whole = Skipped { message: line.trim_start(), is_dated: false };
     prefixes(line).fold(whole, |so_far, (rest, prefix)| Skipped {
         message: rest.trim_start(),
         is_dated: so_far.is_dated || prefix.stamp.is_some(),
-        is_kernel: prefix.logger.map_or(so_far.is_kernel, |logger| logger == "kernel"),
     })
 }
 
@@ -84,18 +105,19 @@ pub(super) fn peel<'a>(line: &'a str, inherited: &Origin) -> Peeled<'a> {
     let message = rest.trim_start();
     // These stay in the message: glog's level and file name tell rules a lot.
     origin.stamps.extend(preceded(opt(char('[')), time::glog).parse(message).ok().map(|(_, stamp)| stamp));
-    // A message counts ranks within its own process group, so PyTorch's prefix is more reliable.
-    if !line[..line.len() - rest.len()].contains("[rank") {
-        origin.rank = rank_in_message(message).or(origin.rank);
-    }
+    origin.rank = rank_of(line, rest, origin.rank);
     Peeled { message, origin }
 }
 
 /// The name by which lines of one machine are joined. Placeholders name no machine.
 pub(crate) fn host_name(name: &str) -> Option<String> {
+    short_host(name).map(str::to_owned)
+}
+
+pub(super) fn short_host(name: &str) -> Option<&str> {
     let is_address = name.starts_with(|c: char| c.is_ascii_digit());
     let short = if is_address { name } else { name.split('.').next()? };
-    (!matches!(short, "" | "localhost") && short.chars().all(is_name_char)).then(|| short.to_owned())
+    Some(short).filter(|short| !matches!(*short, "" | "localhost") && short.chars().all(is_name_char))
 }
 
 pub(crate) fn starts_like_a_host(name: &str) -> bool {
@@ -106,6 +128,12 @@ pub(crate) fn starts_like_a_host(name: &str) -> bool {
         || HOST_STEMS.iter().any(|stem| name.starts_with(stem))
             && name.ends_with(|c: char| c.is_ascii_digit())
             && !is_one_gpu
+}
+
+/// A message counts ranks within its own process group, so PyTorch's prefix is more reliable.
+pub(super) fn rank_of(line: &str, message: &str, by_prefixes: Option<u32>) -> Option<u32> {
+    let is_told = message.contains("Rank ") && !line[..line.len() - message.len()].contains("[rank");
+    if is_told { rank_in_message(message).or(by_prefixes) } else { by_prefixes }
 }
 
 /// PyTorch's `[Rank 3]` and `[PG ID 0 PG GUID 0(default_pg) Rank 3]`.
@@ -124,7 +152,14 @@ fn name(input: &str) -> IResult<&str, &str> {
 
 /// Prefixes that no message starts with.
 fn unmistakable(input: &str) -> Parsed<'_> {
-    alt((dated, uptime, kmsg, kernel_level, rank, nccl_or_mpi)).parse(input)
+    let after_word = input.trim_start_matches(is_name_char).trim_start_matches([' ', '\t']);
+    let is_prose = input.starts_with(|c: char| c.is_ascii_alphabetic())
+        && after_word.starts_with(|c: char| c.is_ascii() && !c.is_ascii_digit() && c != ':');
+    if is_prose {
+        nom::combinator::fail().parse(input)
+    } else {
+        alt((dated, uptime, kmsg, kernel_level, rank, nccl_or_mpi)).parse(input)
+    }
 }
 
 fn dated(input: &str) -> Parsed<'_> {
@@ -143,7 +178,11 @@ fn dated(input: &str) -> Parsed<'_> {
     let journal =
         (alt((time::with_weekday.map(Some), since_epoch.map(|at| Stamp::from_epoch(at.into())))), host_and_any_tag)
             .map(|(stamp, writer)| Prefix { stamp, ..writer });
-    alt((dated_by_dmesg, bracketed, own, iso, syslog, journal)).parse(input)
+    match input.as_bytes() {
+        [b'[', ..] => alt((dated_by_dmesg, bracketed)).parse(input),
+        [b'0'..=b'9', ..] => alt((dated_by_dmesg, own, iso, syslog, journal)).parse(input),
+        _ => alt((syslog, journal)).parse(input),
+    }
 }
 
 /// `dmesg -T` and `--time-format iso`. Web servers start as the first does, but go on with a level or a client.

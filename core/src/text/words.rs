@@ -14,15 +14,23 @@ pub(crate) fn starts_with_words(text: &str, words: &str) -> bool {
 
 /// Whether a text holds one of the English cues as whole words, or one of the Chinese ones anywhere.
 pub(crate) fn says(text: &str, english: &[&str], chinese: &[&str]) -> bool {
-    // Most words start with a letter that no cue does.
-    let initials = english.iter().fold(0u32, |initials, cue| initials | 1 << (cue.as_bytes()[0] % 32));
+    // Most words start with two letters that no cue does.
+    let bit =
+        |start: &[u8]| 1_u128 << (start.iter().take(2).fold(0, |sum, byte| sum * 29 + u32::from(byte | 0x20)) % 128);
+    let is_letter = |cue: &&str| cue.len() == 1;
+    let starts =
+        english.iter().fold(0, |starts, cue| starts | if is_letter(cue) { u128::MAX } else { bit(cue.as_bytes()) });
     let mut is_in_word = false;
     for (at, byte) in text.bytes().enumerate() {
         let is_cue = |cue: &&str| cue.as_bytes()[0] == byte.to_ascii_lowercase() && starts_with_words(&text[at..], cue);
-        if !is_in_word && byte.is_ascii_alphabetic() && initials & 1 << (byte % 32) != 0 && english.iter().any(is_cue) {
+        if !is_in_word
+            && byte.is_ascii_alphabetic()
+            && starts & bit(&text.as_bytes()[at..]) != 0
+            && english.iter().any(is_cue)
+        {
             return true;
         }
-        is_in_word = byte.is_ascii_alphanumeric() || is_in_word && byte.is_ascii_graphic();
+        is_in_word = byte.is_ascii_graphic() & (is_in_word | byte.is_ascii_alphanumeric());
     }
     !text.is_ascii() && chinese.iter().any(|cue| text.contains(cue))
 }

@@ -40,9 +40,15 @@ fn read<'a>(format: Format, line: Cursor<'a>) -> Option<Frame<'a>> {
     format(line.message()).ok().map(|(_, frame)| frame)
 }
 
-fn facts(calls: Vec<Call>, thread: Thread) -> Vec<Fact> {
+/// Telling the thread takes a look at many lines, so it waits until the stack could count.
+fn facts(calls: Vec<Call>, thread: impl FnOnce() -> Thread) -> Vec<Fact> {
     let stack = Stack::new(calls);
-    let counts = thread == Thread::Faulting && !stack.is_waiting() || thread == Thread::Unknown && stack.shows_crash;
+    let counts = (!stack.is_waiting() || stack.shows_crash)
+        && match thread() {
+            Thread::Faulting => !stack.is_waiting(),
+            Thread::Unknown => stack.shows_crash,
+            Thread::Other => false,
+        };
     if !counts {
         return Vec::new();
     }
@@ -77,7 +83,6 @@ fn numbered(head: Cursor) -> Vec<Fact> {
     if first.index.is_some_and(continues) {
         return Vec::new();
     }
-    let thread = thread::of(head);
     let mut calls = vec![with_wrapped_place(head, first)];
     let (mut last, mut gap, mut is_repeated) = (first.index, 0, false);
     for line in head.following() {
@@ -101,7 +106,7 @@ fn numbered(head: Cursor) -> Vec<Fact> {
     {
         return Vec::new();
     }
-    if is_repeated { Stack::new(calls).signs() } else { facts(calls, thread) }
+    if is_repeated { Stack::new(calls).signs() } else { facts(calls, || thread::of(head)) }
 }
 
 /// The frame that gdb prints under `Program received signal`. A backtrace that follows says more of the place.
@@ -116,7 +121,7 @@ fn stop(signal: Cursor) -> Vec<Fact> {
     let mut later = line.following().take_while(|later| !later.message().contains("received signal"));
     let is_repeated = later.any(|later| read(frame::numbered, later).is_some_and(|top| top.symbol == frame.symbol));
     let calls = vec![with_wrapped_place(line, frame)];
-    if is_repeated { Stack::new(calls).signs() } else { facts(calls, Thread::Faulting) }
+    if is_repeated { Stack::new(calls).signs() } else { facts(calls, || Thread::Faulting) }
 }
 
 fn consecutive<'a>(format: Format, lines: impl Iterator<Item = Cursor<'a>>) -> Vec<Call<'a>> {
@@ -132,7 +137,7 @@ fn unnumbered(head: Cursor) -> Vec<Fact> {
     let calls = consecutive(format, std::iter::once(head).chain(head.following()));
     // One such line is as likely to be any message with an address in it, and small numbers are a table's.
     let is_backtrace = calls.len() >= 2 && calls.iter().any(|call| call.frame.is_in_code());
-    if is_backtrace { facts(calls, thread::of(head)) } else { Vec::new() }
+    if is_backtrace { facts(calls, || thread::of(head)) } else { Vec::new() }
 }
 
 fn headed(heading: Cursor) -> Vec<Fact> {
@@ -152,7 +157,7 @@ fn headed(heading: Cursor) -> Vec<Fact> {
         calls.truncate(handler.unwrap_or(calls.len()));
         calls.reverse();
     }
-    facts(calls, Thread::Faulting)
+    facts(calls, || Thread::Faulting)
 }
 
 #[cfg(test)]

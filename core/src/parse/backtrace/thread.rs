@@ -33,7 +33,8 @@ pub(super) fn of(head: Cursor) -> Thread {
 
 /// Whether pstack or gdb looked at a process that had got no signal.
 fn is_of_living_process(head: Cursor) -> bool {
-    let opening = head.preceding().map(Cursor::message).find(|it| is_stop(it) || pstack_process(it).is_some());
+    let opening =
+        head.preceding_that(|it| is_stop(it) || pstack_process(it.trim_end()).is_some()).next().map(Cursor::message);
     match opening {
         Some(opening) => !is_stop(opening),
         None => {
@@ -61,7 +62,7 @@ fn by_heading(head: Cursor) -> Thread {
         let is_of_core = above.preceding().next().is_some_and(|line| line.message().ends_with(" - core"));
         return if is_of_core { Thread::Faulting } else { Thread::Unknown };
     }
-    let stop = head.preceding().map(Cursor::message).find(|message| is_stop(message));
+    let stop = head.preceding_that(is_stop).next().map(Cursor::message);
     if stop.is_some_and(|stop| HARMLESS_STOPS.iter().any(|mark| stop.contains(mark))) {
         return Thread::Other;
     }
@@ -80,7 +81,9 @@ fn by_heading(head: Cursor) -> Thread {
 }
 
 fn is_stop(message: &str) -> bool {
-    message.contains("signal SIG") || HARMLESS_STOPS.iter().any(|mark| message.contains(mark))
+    // Each backtrace asks this of hundreds of lines, so it looks for what the stops have in common first.
+    let may_be_harmless = message.contains("point ") || message.contains("Attaching");
+    message.contains("signal SIG") || may_be_harmless && HARMLESS_STOPS.iter().any(|mark| message.contains(mark))
 }
 
 /// If gdb's `message` says which thread faulted: whether it is the one with this number and heading.

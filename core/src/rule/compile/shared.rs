@@ -93,8 +93,7 @@ pub(super) fn facts(catalogue: &mut Catalogue, file: &RuleFile) -> Result<(), Ru
 
 pub(super) fn pattern(catalogue: &Catalogue, file: &RuleFile, kind: &str, source: &Str) -> Result<Pattern, RuleError> {
     let template = template(catalogue, file, source)?;
-    let anchors =
-        template.anchors(&catalogue.phrases).map_err(|message| file.error(source.span(), message))?.join(&b' ');
+    let anchors = template.anchors(&catalogue.phrases).map_err(|message| file.error(source.span(), message))?;
     let (kind, line) = (kind.to_owned(), file.line_at(source.span().start));
     Ok(Pattern { kind, tool: String::new(), template, anchors, constants: Vec::new(), file: file.path.clone(), line })
 }

@@ -1,0 +1,159 @@
+//! Leaves out the templates and parsers that cannot match at a row, before any of its prefixes is read.
+
+use std::borrow::Cow;
+use std::cell::OnceCell;
+use std::ops::Range;
+
+use super::anchors::{Extent, Sightings};
+use super::mentions::Mentions;
+use super::nearby::Nearby;
+use super::pass::Recogniser;
+use super::repeats::Trace;
+use super::window::{LINES_BEFORE_ANCHOR, ROWS_ABOVE};
+use crate::Catalogue;
+use crate::parse;
+use crate::segment::Rows;
+use crate::template::Probe;
+use crate::text::{Writer, writer_of};
+use crate::thin::hash;
+
+/// What is left to do for a row with anchors.
+#[derive(Default)]
+pub(super) struct Choice {
+    /// What has to see the row itself.
+    pub here: Vec<Recogniser>,
+    /// The templates whose match may start in the lines above it.
+    pub above: Vec<Recogniser>,
+    /// What leaving out the others depended on.
+    pub trace: Trace,
+}
+
+pub(super) struct Chooser<'s> {
+    pub catalogue: &'s Catalogue,
+    pub sightings: &'s Sightings<'s>,
+    pub nearby: Nearby<'s>,
+    pub mentions: Mentions,
+}
+
+/// A row's text with its prefixes, and what is worked out about it on demand.
+pub(super) struct Glance<'s> {
+    rows: &'s Rows<'s>,
+    row: usize,
+    line: OnceCell<Option<Cow<'s, str>>>,
+    writer: OnceCell<Option<Writer>>,
+    above: OnceCell<Option<Vec<Cow<'s, str>>>>,
+}
+
+impl<'s> Glance<'s> {
+    pub fn new(rows: &'s Rows, row: usize) -> Self {
+        Self { rows, row, line: OnceCell::new(), writer: OnceCell::new(), above: OnceCell::new() }
+    }
+
+    /// None unless the row is one plain and whole line.
+    fn line(&self) -> Option<&str> {
+        let plain = || self.rows.plain_text(self.row).filter(|text| !text.contains('\n'));
+        self.line.get_or_init(|| self.rows.is_whole_line(self.row).then(plain).flatten()).as_deref()
+    }
+
+    fn writer(&self) -> Option<Writer> {
+        *self.writer.get_or_init(|| self.line().map(writer_of))
+    }
+
+    /// The rows in which a match that reaches this one may start, if all are plain lines.
+    fn above(&self) -> Option<&[Cow<'s, str>]> {
+        let find = || {
+            let (own, mut lines) = (self.writer()?, Vec::new());
+            for row in (0..self.row).rev().take(ROWS_ABOVE) {
+                let mut above = Self::new(self.rows, row);
+                let writer = above.writer()?;
+                if writer.has_message && writer.may_share_process(own) {
+                    lines.push(above.line.take()??);
+                }
+                if lines.len() == LINES_BEFORE_ANCHOR {
+                    break;
+                }
+            }
+            Some(lines)
+        };
+        self.above.get_or_init(find).as_deref()
+    }
+
+    /// Notes that other rows of this shape fare alike if they agree in the digits of these parts of the line.
+    fn depends_on(&self, spans: Vec<Range<usize>>, trace: &mut Trace) {
+        if self.line().is_some_and(|line| spans.is_empty() || self.rows.raw(self.row).starts_with(line.as_bytes())) {
+            trace.in_row.extend(spans);
+        } else {
+            trace.needs_neighbours = true;
+        }
+    }
+}
+
+impl Chooser<'_> {
+    /// Takes the rows in their order. The tests go from the cheapest to the dearest.
+    pub fn choose(&mut self, glance: &Glance, shape: usize, recognisers: &[Recogniser], is_in_body: bool) -> Choice {
+        let mut choice = Choice::default();
+        for &recogniser in recognisers {
+            let id = match recogniser {
+                Recogniser::Pattern(id) if self.nearby.may_match(self.catalogue, id, glance.row) => id,
+                Recogniser::Parser(id) if may_parse(id, glance) => {
+                    choice.here.push(recogniser);
+                    continue;
+                }
+                _ => continue,
+            };
+            let (template, phrases) = (&self.catalogue.patterns[id as usize].template, &self.catalogue.phrases);
+            let traits = self.catalogue.anchors.traits(id);
+            let has_whole_opening = traits.opens_match && !self.is_cut(id, shape);
+            let line = template.is_quick_to_probe(phrases).then(|| glance.line()).flatten();
+            let is_left_out = match line.map_or(Probe::Unsure, |line| template.probe(line, has_whole_opening, phrases))
+            {
+                Probe::NoMatch(significant_spans) => {
+                    glance.depends_on(significant_spans, &mut choice.trace);
+                    true
+                }
+                Probe::Matches(spans) if traits.is_mention && is_in_body => {
+                    self.repeats_mention(id, glance, spans, &mut choice)
+                }
+                _ => {
+                    self.mentions.end_streak(id);
+                    false
+                }
+            };
+            if !is_left_out {
+                choice.here.push(recogniser);
+            }
+            let has_no_match = |line: &Cow<str>| template.probe(line, false, phrases) == Probe::NoMatch(Vec::new());
+            if !traits.opens_match && !line.and_then(|_| glance.above()).is_some_and(|it| it.iter().all(has_no_match)) {
+                choice.above.push(recogniser);
+            }
+        }
+        choice
+    }
+
+    fn is_cut(&self, pattern: u32, shape: usize) -> bool {
+        let mut cut = self.sightings.of(shape).iter().filter(|it| it.extent == Extent::AcrossLines);
+        cut.any(|it| it.anchor < self.sightings.tag && self.catalogue.anchors.patterns_of(it.anchor).contains(&pattern))
+    }
+
+    fn repeats_mention(
+        &mut self,
+        pattern: u32,
+        glance: &Glance,
+        spans: Vec<Range<usize>>,
+        choice: &mut Choice,
+    ) -> bool {
+        let Some((line, writer)) = glance.line().zip(glance.writer()) else { return false };
+        let mention = spans.iter().fold(hash(writer), |sum, span| hash((sum, &line[span.clone()])));
+        let repeats = self.mentions.skips(pattern, mention, glance.row);
+        if repeats {
+            // A writer's name may have digits too.
+            choice.trace.needs_neighbours |= writer.is_named();
+            glance.depends_on(spans, &mut choice.trace);
+        }
+        repeats
+    }
+}
+
+fn may_parse(parser: u32, glance: &Glance) -> bool {
+    parse::quick_test(parser).is_none_or(|test| glance.line().is_none_or(test))
+}

@@ -1,5 +1,7 @@
 //! The test that was running when its process died, where its runner got no chance to say so.
 
+use memchr::memmem::Finder;
+
 use super::LineParser;
 use crate::facts::Fact;
 use crate::facts::crash::CrashedTest;
@@ -14,9 +16,11 @@ pub(super) const PYTHON: LineParser =
 /// A `[ RUN      ] Mesh.Area` that no result follows.
 fn google_test(line: Cursor) -> Vec<Fact> {
     let Some(name) = named_after(line.message(), " RUN ") else { return Vec::new() };
+    let finder = Finder::new(name);
     for later in line.following() {
         let is_result = |mark: &&str| named_after(later.message(), mark) == Some(name);
-        let is_ended = later.message().contains(name) && [" OK ", " FAILED ", " SKIPPED "].iter().any(is_result);
+        let is_ended = finder.find(later.message().as_bytes()).is_some()
+            && [" OK ", " FAILED ", " SKIPPED "].iter().any(is_result);
         if is_ended || line.barely_reaches(later) {
             return Vec::new();
         }

@@ -89,45 +89,55 @@ impl<'s> Glance<'s> {
 }
 
 impl Chooser<'_> {
-    /// Takes the rows in their order. The tests go from the cheapest to the dearest.
+    /// Takes the rows in their order.
     pub fn choose(&mut self, glance: &Glance, shape: usize, recognisers: &[Recogniser], is_in_body: bool) -> Choice {
         let mut choice = Choice::default();
         for &recogniser in recognisers {
-            let id = match recogniser {
-                Recogniser::Pattern(id) if self.nearby.may_match(self.catalogue, id, glance.row) => id,
-                Recogniser::Parser(id) if may_parse(id, glance) => {
-                    choice.here.push(recogniser);
-                    continue;
-                }
-                _ => continue,
+            let [here, above] = match recogniser {
+                Recogniser::Pattern(id) => self.where_to_try(id, glance, shape, is_in_body, &mut choice.trace),
+                Recogniser::Parser(id) => [may_parse(id, glance), false],
             };
-            let (template, phrases) = (&self.catalogue.patterns[id as usize].template, &self.catalogue.phrases);
-            let traits = self.catalogue.anchors.traits(id);
-            let has_whole_opening = traits.opens_match && !self.is_cut(id, shape);
-            let line = template.is_quick_to_probe(phrases).then(|| glance.line()).flatten();
-            let is_left_out = match line.map_or(Probe::Unsure, |line| template.probe(line, has_whole_opening, phrases))
-            {
-                Probe::NoMatch(significant_spans) => {
-                    glance.depends_on(significant_spans, &mut choice.trace);
-                    true
-                }
-                Probe::Matches(spans) if traits.is_mention && is_in_body => {
-                    self.repeats_mention(id, glance, spans, &mut choice)
-                }
-                _ => {
-                    self.mentions.end_streak(id);
-                    false
-                }
-            };
-            if !is_left_out {
+            if here {
                 choice.here.push(recogniser);
             }
-            let has_no_match = |line: &Cow<str>| template.probe(line, false, phrases) == Probe::NoMatch(Vec::new());
-            if !traits.opens_match && !line.and_then(|_| glance.above()).is_some_and(|it| it.iter().all(has_no_match)) {
+            if above {
                 choice.above.push(recogniser);
             }
         }
         choice
+    }
+
+    /// Whether a pattern has to see the row, and the lines above it. The tests go from the cheapest to the dearest.
+    fn where_to_try(
+        &mut self,
+        id: u32,
+        glance: &Glance,
+        shape: usize,
+        is_in_body: bool,
+        trace: &mut Trace,
+    ) -> [bool; 2] {
+        let catalogue = self.catalogue;
+        if !self.nearby.may_match_at_a_glance(catalogue, id, glance.row) {
+            return [false; 2];
+        }
+        let (template, traits) = (&catalogue.patterns[id as usize].template, catalogue.anchors.traits(id));
+        let probe = |line: &str, has_whole_opening| template.probe(line, has_whole_opening, &catalogue.phrases);
+        let line = if template.is_quick_to_probe(&catalogue.phrases) { glance.line() } else { None };
+        let here = match line.map_or(Probe::Unsure, |line| probe(line, traits.opens_match && !self.is_cut(id, shape))) {
+            Probe::NoMatch(significant_spans) => {
+                glance.depends_on(significant_spans, trace);
+                false
+            }
+            Probe::Matches(spans) if traits.is_mention && is_in_body => !self.repeats_mention(id, glance, spans, trace),
+            _ => {
+                self.mentions.end_streak(id);
+                true
+            }
+        };
+        let has_no_match = |line: &Cow<str>| probe(line, false) == Probe::NoMatch(Vec::new());
+        let above =
+            !traits.opens_match && !line.and_then(|_| glance.above()).is_some_and(|it| it.iter().all(has_no_match));
+        if (here || above) && self.nearby.may_match(catalogue, id, glance.row) { [here, above] } else { [false; 2] }
     }
 
     fn is_cut(&self, pattern: u32, shape: usize) -> bool {
@@ -135,20 +145,14 @@ impl Chooser<'_> {
         cut.any(|it| it.anchor < self.sightings.tag && self.catalogue.anchors.patterns_of(it.anchor).contains(&pattern))
     }
 
-    fn repeats_mention(
-        &mut self,
-        pattern: u32,
-        glance: &Glance,
-        spans: Vec<Range<usize>>,
-        choice: &mut Choice,
-    ) -> bool {
+    fn repeats_mention(&mut self, pattern: u32, glance: &Glance, spans: Vec<Range<usize>>, trace: &mut Trace) -> bool {
         let Some((line, writer)) = glance.line().zip(glance.writer()) else { return false };
         let mention = spans.iter().fold(hash(writer), |sum, span| hash((sum, &line[span.clone()])));
         let repeats = self.mentions.skips(pattern, mention, glance.row);
         if repeats {
             // A writer's name may have digits too.
-            choice.trace.needs_neighbours |= writer.is_named();
-            glance.depends_on(spans, &mut choice.trace);
+            trace.needs_neighbours |= writer.is_named();
+            glance.depends_on(spans, trace);
         }
         repeats
     }

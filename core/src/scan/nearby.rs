@@ -11,6 +11,8 @@ use crate::Catalogue;
 use crate::segment::Rows;
 use crate::text::writer_of;
 
+const CLOSE_ROWS: usize = 4;
+
 /// The anchors near a row that moves down a segment.
 pub(super) struct Nearby<'s> {
     rows: &'s Rows<'s>,
@@ -23,16 +25,44 @@ pub(super) struct Nearby<'s> {
     sought_before: Vec<u32>,
     /// The row before which the sightings are in `seen_before`.
     noted_before: usize,
+    /// For each pattern, the last row that it was asked about.
+    last_rows: Vec<u32>,
 }
 
 impl<'s> Nearby<'s> {
-    pub fn new(rows: &'s Rows, sightings: &'s Sightings, skeletons: &'s Skeletons, shapes: &'s Shapes) -> Self {
+    pub fn new(
+        rows: &'s Rows,
+        sightings: &'s Sightings,
+        skeletons: &'s Skeletons,
+        shapes: &'s Shapes,
+        patterns: usize,
+    ) -> Self {
         let [seen_before, sought_before] = [(); 2].map(|()| vec![0; sightings.index.len()]);
-        Self { rows, sightings, skeletons, shapes, seen_before, sought_before, noted_before: 0 }
+        Self {
+            rows,
+            sightings,
+            skeletons,
+            shapes,
+            seen_before,
+            sought_before,
+            noted_before: 0,
+            last_rows: vec![0; patterns],
+        }
+    }
+
+    /// The same as [`may_match`](Self::may_match), as far as that takes little work. Seeking the texts that are not
+    /// indexed does only where the pattern's rows follow each other closely, since their neighbourhoods then overlap.
+    pub fn may_match_at_a_glance(&mut self, catalogue: &Catalogue, pattern: u32, row: usize) -> bool {
+        let is_close = std::mem::replace(&mut self.last_rows[pattern as usize], row as u32) as usize + CLOSE_ROWS > row;
+        self.has_required(catalogue, pattern, row, is_close)
     }
 
     /// `row` is never above that of an earlier call.
     pub fn may_match(&mut self, catalogue: &Catalogue, pattern: u32, row: usize) -> bool {
+        self.has_required(catalogue, pattern, row, true)
+    }
+
+    fn has_required(&mut self, catalogue: &Catalogue, pattern: u32, row: usize, seeks: bool) -> bool {
         let mut groups = catalogue.anchors.required_by(pattern).peekable();
         if groups.peek().is_none() {
             return true;
@@ -50,6 +80,9 @@ impl<'s> Nearby<'s> {
         }
         let start = if catalogue.anchors.traits(pattern).opens_match { row } else { first };
         let mut is_near = |&anchor: &u32| {
+            if !seeks && !catalogue.anchors.is_indexed(anchor) {
+                return true;
+            }
             while self.seen_before[anchor as usize] as usize <= start {
                 if catalogue.anchors.is_indexed(anchor) || !self.seek(anchor, first, end) {
                     return false;

@@ -71,7 +71,7 @@ pub(super) fn read_what_matters(pass: &mut Pass) {
     let skeletons = Skeletons::new(rows, &shapes);
     let sightings = Sightings::find(catalogue, &skeletons, &shapes);
     let groups = Groups::new(catalogue, rows, &shapes, &sightings);
-    let nearby = Nearby::new(rows, &sightings, &skeletons, &shapes);
+    let nearby = Nearby::new(rows, &sightings, &skeletons, &shapes, catalogue.patterns.len());
     let chooser = Chooser { catalogue, sightings: &sightings, nearby, mentions: Mentions::default() };
     let mut selection = Selection { pass, shapes: &shapes, groups: &groups, chooser, tried_above: HashSet::default() };
 

@@ -230,7 +230,19 @@ impl<'t, 'w> Run<'t, 'w> {
         at: usize,
         then: &Then<'t, '_>,
     ) -> Option<usize> {
-        branches.iter().find_map(|branch| self.nodes(branch, at, &Then::Close(name, at, then)))
+        // A phrase has dozens of wordings, and the first letter rules out most of them.
+        let letter =
+            self.window.as_bytes().get(at).map(u8::to_ascii_lowercase).filter(|&byte| byte > b'`' && !self.has_tag(at));
+        let is_ruled_out = |branch: &Vec<Node>| match (branch.first(), letter) {
+            (Some(Node::Literal(text)), Some(letter)) => {
+                text.bytes().next().is_some_and(|first| first > b'`' && first != letter)
+            }
+            _ => false,
+        };
+        branches
+            .iter()
+            .filter(|branch| !is_ruled_out(branch))
+            .find_map(|branch| self.nodes(branch, at, &Then::Close(name, at, then)))
     }
 
     fn gap(&mut self, reach: Range<usize>, then: &Then<'t, '_>) -> Option<usize> {

@@ -180,6 +180,9 @@ fn dated(input: &str) -> Parsed<'_> {
             .map(|(stamp, writer)| Prefix { stamp, ..writer });
     match input.as_bytes() {
         [b'[', ..] => alt((dated_by_dmesg, bracketed)).parse(input),
+        [b'0'..=b'9', ..] if input.as_bytes().get(10) == Some(&b'T') && input.as_bytes().get(19) != Some(&b',') => {
+            alt((iso, syslog, journal)).parse(input)
+        }
         [b'0'..=b'9', ..] => alt((dated_by_dmesg, own, iso, syslog, journal)).parse(input),
         _ => alt((syslog, journal)).parse(input),
     }

@@ -5,7 +5,7 @@ use jiff::civil::{DateTime, datetime};
 use nom::branch::alt;
 use nom::bytes::complete::{tag, take_till1, take_while_m_n};
 use nom::character::complete::{char, digit1, one_of, space0, space1};
-use nom::combinator::{map_opt, map_res, opt, value};
+use nom::combinator::{fail, map_opt, opt, value};
 use nom::sequence::{preceded, terminated};
 use nom::{IResult, Parser};
 
@@ -101,11 +101,17 @@ pub(crate) fn elapsed(from: &Origin, to: &Origin) -> Option<Elapsed> {
     by_wall.filter(|wall| wall.seconds != 0).or_else(by_uptime).or(by_wall)
 }
 
-fn digits<'a, T: std::str::FromStr>(
-    min: usize,
-    max: usize,
-) -> impl Parser<&'a str, Output = T, Error = nom::error::Error<&'a str>> {
-    map_res(take_while_m_n(min, max, |c: char| c.is_ascii_digit()), str::parse)
+/// Nearly every line has a time, so this works on bytes, which nom's parsers of text do not.
+fn digits<T: TryFrom<u32>>(min: usize, max: usize) -> impl Fn(&str) -> IResult<&str, T> {
+    move |input| {
+        let digits = input.bytes().take(max).take_while(u8::is_ascii_digit);
+        let (len, number) =
+            digits.fold((0, 0), |(len, number), digit| (len + 1, number * 10 + u32::from(digit - b'0')));
+        match T::try_from(number) {
+            Ok(number) if len >= min => Ok((&input[len..], number)),
+            _ => fail().parse(input),
+        }
+    }
 }
 
 fn time_of_day(input: &str) -> IResult<&str, (i8, i8, i8)> {
@@ -124,6 +130,7 @@ fn zone_offset(input: &str) -> IResult<&str, i64> {
 pub(super) fn iso(input: &str) -> IResult<&str, Stamp> {
     let date = (digits(4, 4), preceded(one_of("-/"), digits(2, 2)), preceded(one_of("-/"), digits(2, 2)));
     map_opt((date, one_of("T "), time_of_day, opt(zone_offset)), |(date, _, time, offset)| match offset {
+        Some(0) => Stamp::new(Clock::Utc, date, time),
         Some(offset) => Stamp::new(Clock::Utc, date, time)?.shifted(-offset),
         None => Stamp::new(Clock::Local, date, time),
     })

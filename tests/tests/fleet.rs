@@ -134,6 +134,14 @@ fn a_summary_of_the_first_release_keeps_the_findings_whose_templates_have_moved(
 }
 
 #[test]
+fn a_summary_opens_although_a_wrap_cut_a_captured_word() {
+    let scratch = Scratch::default();
+    let log = format!("{} OSError: library cuda\nrt not found\n", "x".repeat(52));
+    scratch.write("node.whyfail", outcome(whyfail().arg("summarise"), log).1);
+    assert_eq!(findings(&scratch, &["node.whyfail"])[0]["id"], "cuda.library-not-found");
+}
+
+#[test]
 fn a_damaged_or_newer_summary_is_named() {
     let summary = outcome(whyfail().arg("summarise"), LOST_GPU).1;
     for (changed, complaint) in [

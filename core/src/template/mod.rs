@@ -137,8 +137,13 @@ impl Node {
             return true;
         }
         let whole = Template::new(vec![Self::LineStart, self.clone(), Self::LineEnd], false);
-        let is_all = |found: &Match| found.captures.iter().any(|(_, captured)| *captured == Value::from(text));
-        whole.find_all(&Subject::new(text.into()), phrases, &mut Vec::new()).iter().any(is_all)
+        let is_wording = |text: &str| {
+            let is_all = |found: &Match| found.captures.iter().any(|(_, captured)| *captured == Value::from(text));
+            whole.find_all(&Subject::new(text.into()), phrases, &mut Vec::new()).iter().any(is_all)
+        };
+        // A wrap inside a word leaves a space in what is captured. No wording has more spaces than are tried here.
+        let mut joined = text.match_indices(' ').take(32).map(|(at, _)| [&text[..at], &text[at + 1..]].concat());
+        is_wording(text) || joined.any(|text| is_wording(&text))
     }
 
     fn branches<'a>(&'a self, phrases: &'a [Phrase]) -> &'a [Vec<Node>] {

@@ -86,7 +86,7 @@ const LISTINGS: [&str; 3] = [
 /// The rules' samples, whyfail's own reports on some, and the listings in the tests of the parsers and the story.
 pub fn seeds() -> Result<Vec<Vec<u8>>> {
     let tests =
-        ["rules/tests/endings.rs", "rules/tests/quoted.rs", "rules/tests/story.rs", "tests/tests/pasted_stacks.rs"];
+        ["rules/tests/endings.rs", "rules/tests/quoted.rs", "rules/tests/story", "tests/tests/pasted_stacks.rs"];
     let listings = crate::literals(&[CODE, &tests].concat())?.into_iter().filter(|literal| literal.len() > 30);
     let mut seeds: Vec<String> = common::samples()?.into_iter().map(|sample| sample.text).collect();
     let reports =

@@ -76,7 +76,7 @@ fn add_starts(nodes: &[Node], phrases: &[Phrase], starts: &mut [u8; 256]) -> boo
         Some(Node::Literal(text)) => {
             let Some(first) = text.bytes().next().filter(is_fixed) else { return false };
             starts[usize::from(first)] |= FIRST;
-            match text.bytes().nth(1).filter(is_fixed) {
+            match text.as_bytes().get(1).copied().filter(is_fixed) {
                 Some(second) => starts[usize::from(second)] |= SECOND,
                 None => starts.iter_mut().for_each(|bits| *bits |= SECOND),
             }

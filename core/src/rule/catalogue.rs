@@ -6,13 +6,13 @@ use std::sync::OnceLock;
 use serde::{Deserialize, Serialize};
 
 use super::anchors::AnchorTable;
-use super::{NodeImpact, ProbeGroup, Rule, RuleKind};
+use super::{NodeImpact, Pattern, ProbeGroup, Rule, RuleKind};
 use crate::cure::Tables;
 use crate::facts::SCHEMAS;
 use crate::index::IndexCache;
 use crate::lazy::Lazy;
 use crate::report::Blame;
-use crate::template::{Anchors, Phrase, Template};
+use crate::template::Phrase;
 use crate::{Lang, Value};
 
 /// The causes that an analysis looks for.
@@ -72,18 +72,6 @@ pub struct Entry<'c> {
     /// What else to read when a command fails of it.
     #[serde(skip)]
     pub probes: &'c [ProbeGroup],
-}
-
-/// A line template and the fact that it yields.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Pattern {
-    pub kind: String,
-    pub tool: String,
-    pub template: Template,
-    pub anchors: Anchors,
-    pub constants: Vec<(String, Value)>,
-    pub file: String,
-    pub line: usize,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -224,20 +212,6 @@ impl Rule {
             node_needs_gpu: *node_needs_gpu,
             probes,
         }
-    }
-}
-
-impl Pattern {
-    /// A template written inside a rule yields a kind of its own, named `ID#N`.
-    pub const PRIVATE_MARK: char = '#';
-
-    pub fn is_private(kind: &str) -> bool {
-        kind.contains(Self::PRIVATE_MARK)
-    }
-
-    pub fn fields(&self, phrases: &[Phrase]) -> Vec<String> {
-        let constants = self.constants.iter().map(|(name, _)| name.clone());
-        self.template.capture_names(phrases).into_iter().chain(constants).collect()
     }
 }
 

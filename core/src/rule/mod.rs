@@ -7,6 +7,7 @@ pub(crate) mod compile;
 pub(crate) mod expr;
 #[cfg(feature = "compile")]
 mod packages;
+mod pattern;
 pub(crate) mod slot;
 pub(crate) mod wording;
 
@@ -14,8 +15,9 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use anchors::Traits;
 pub use catalogue::{Catalogue, Entry};
-pub(crate) use catalogue::{Explainer, Pattern, Table};
+pub(crate) use catalogue::{Explainer, Table};
 use expr::Expr;
+pub(crate) use pattern::Pattern;
 use wording::Wording;
 
 use crate::cure::Need;

@@ -141,7 +141,7 @@ impl Chooser<'_> {
     }
 
     fn is_cut(&self, pattern: u32, shape: usize) -> bool {
-        let mut cut = self.sightings.of(shape).iter().filter(|it| it.extent == Extent::AcrossLines);
+        let mut cut = self.sightings.of(shape).iter().filter(|it| it.extent != Extent::InLine);
         cut.any(|it| it.anchor < self.sightings.tag && self.catalogue.anchors.patterns_of(it.anchor).contains(&pattern))
     }
 

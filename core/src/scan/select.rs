@@ -1,5 +1,6 @@
 //! Chooses the rows of a segment that are read, and for each the templates and parsers that see it.
 
+use std::cell::LazyCell;
 use std::collections::HashSet;
 
 use foldhash::fast::FixedState;
@@ -17,6 +18,7 @@ use crate::Catalogue;
 use crate::facts::OCCURRENCES;
 use crate::parse::{PARSERS, PROMPT_PARSER, may_be_prompt};
 use crate::segment::{Reading, Rows};
+use crate::text::writer_of;
 
 /// Rows past the body in which the anchor of a wrapped message is sought.
 const ROWS_PAST_BODY: usize = 16;
@@ -33,7 +35,9 @@ impl Groups {
         let mut groups = Self { recognisers: Vec::new(), starts: vec![0] };
         let mut own = Vec::new();
         for (shape, row) in shapes.first_rows().enumerate() {
-            let whole = sightings.of(shape).iter().filter(|it| it.extent != Extent::Start);
+            // Another rank's line may stand between an anchor's start and its rest.
+            let has_rank = LazyCell::new(|| rows.plain_text(row).is_none_or(|text| writer_of(&text).rank.is_some()));
+            let whole = sightings.of(shape).iter().filter(|it| it.extent != Extent::Start || *has_rank);
             for anchor in whole.map(|it| it.anchor).filter(|&anchor| anchor != sightings.tag) {
                 match sightings.parser_of(anchor) {
                     Some(parser) => own.push(Recogniser::Parser(parser)),

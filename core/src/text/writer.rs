@@ -11,7 +11,7 @@ use super::prefix::{Prefix, prefixes, rank_of, short_host};
 #[derive(Clone, Copy, Default, Hash)]
 pub(crate) struct Writer {
     host: Option<u64>,
-    rank: Option<u32>,
+    pub rank: Option<u32>,
     process: Option<u64>,
     pub has_message: bool,
 }

@@ -32,7 +32,10 @@ pub(super) fn drop_unrelated<'a>(context: &'a EvalContext<'a>, hits: &mut [Vec<H
             } else if subject.owns(hit.scope.fact) || !is_of_a_job(rule, hit) {
                 true
             } else {
-                rule.affects == Affects::Host && !(names_subject && hit.scope.fact.field("process").is_some())
+                // Another job's fault on a GPU still accounts for what the driver logs after it.
+                let is_drivers = is_about_gpu && hit.place().origin.is_kernel();
+                (rule.affects == Affects::Host || is_drivers)
+                    && !(names_subject && hit.scope.fact.field("process").is_some())
             }
         });
     }

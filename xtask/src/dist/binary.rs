@@ -25,6 +25,8 @@ pub fn build_static(architecture: &str, program: &Path) -> Result<()> {
         cross_cargo(target, &["-Cforce-unwind-tables=no"], "rustc --locked --profile static --package whyfail")?;
     cargo.args(["--", "-Ctarget-feature=+crt-static"]);
     if architecture == "aarch64" {
+        // pep440_rs is also built as a shared library, so the dependencies need a linker for Arm too.
+        cargo.env("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER", "aarch64-linux-gnu-gcc");
         cargo.arg(format!("-Clinker={}", std::path::absolute("xtask/src/dist/static-pie.sh")?.display()));
     }
     run(&mut cargo)?;

@@ -104,6 +104,20 @@ fn a_file_of_facts_may_have_a_name_that_a_later_release_uses_too() {
 }
 
 #[test]
+fn a_table_may_have_a_name_that_a_later_release_uses_too() {
+    let scratch = Scratch::default();
+    scratch.write("tables/questions.tsv", "queue\towner\nshort\tphysics\n");
+    let query = "with.row = { table = 'questions', where = 'it.queue == name' }";
+    write_rule(&scratch, "queue", &format!("lines = ['the queue {{name:word}} is closed']\n{query}"));
+    assert_eq!(ids(&report(scratch.path(), "the queue short is closed\n")["notices"]), ["site.queue"]);
+
+    // The built-in table still says what to ask for.
+    let next = &report(scratch.path(), "[    0.000000] Command line: root=/dev/sda1 ro quiet\n")["next"];
+    assert_eq!(next.as_array().unwrap().len(), 1, "{next}");
+    assert_eq!(next[0]["command"], "whyfail run -- COMMAND");
+}
+
+#[test]
 fn the_rich_rules_pass_their_samples() {
     let (status, printed, errors) = outcome(whyfail().args(["rules", "test", RICH_RULES]).current_dir(root()), "");
     assert!(status == 0 && printed.ends_with(" passed, 0 failed\n"), "{printed}{errors}");

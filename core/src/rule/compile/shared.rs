@@ -6,6 +6,7 @@ use super::source::{self, Str};
 use super::{RuleError, RuleFile};
 use crate::detect::{self, SITE_TABLE};
 use crate::facts::SCHEMAS;
+use crate::lazy::Lazy;
 use crate::rule::{Pattern, Table};
 use crate::template::{Phrase, Template};
 use crate::{Catalogue, Value, Version};
@@ -32,8 +33,22 @@ pub(super) fn table(catalogue: &mut Catalogue, file: &RuleFile) -> Result<(), Ru
         text.extend([row, "\n"]);
     }
     let name = file.path.trim_start_matches("tables/").trim_end_matches(".tsv");
-    catalogue.tables.insert(name.to_owned(), Table { columns, text, rows: Default::default() }.into());
+    // A later release may give a site's name to a table about something else.
+    let earlier_subject = catalogue.tables.get(name).and_then(|earlier| earlier.columns.first());
+    let is_namesake = earlier_subject.is_some_and(|column| !columns.contains(column));
+    catalogue.tables.remove(&namesake_key(name));
+    let key = if is_namesake { namesake_key(name) } else { name.to_owned() };
+    catalogue.tables.insert(key, Table { columns, text, rows: Default::default() }.into());
     Ok(())
+}
+
+fn namesake_key(name: &str) -> String {
+    format!("site/{name}")
+}
+
+/// The table that a rule which is compiled now means by this name, with its key.
+pub(super) fn table_named<'c>(catalogue: &'c Catalogue, name: &str) -> Option<(&'c String, &'c Lazy<Table>)> {
+    catalogue.tables.get_key_value(&namesake_key(name)).or_else(|| catalogue.tables.get_key_value(name))
 }
 
 /// The rows of each folder are added to those of the folders before it.

@@ -106,8 +106,8 @@ impl Compiler<'_> {
             .map_or(0..0, Spanned::span);
         let (from, fields) = match &source.table {
             Some(table) if source.lines.is_empty() && source.fact.is_none() => {
-                match self.catalogue.tables.get(table.get_ref()) {
-                    Some(found) => (QuerySource::Table(table.get_ref().clone()), found.columns.clone()),
+                match shared::table_named(self.catalogue, table.get_ref()) {
+                    Some((key, found)) => (QuerySource::Table(key.clone()), found.columns.clone()),
                     None => return Err(self.error(at, format!("there is no table `{}`", table.get_ref()))),
                 }
             }

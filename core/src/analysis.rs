@@ -168,8 +168,13 @@ impl<'c> Analysis<'c> {
         self.end_source();
         other.settle();
         let (own, mut other) = (&mut self.diagnosis, other.diagnosis);
-        let facts = other.take_facts();
         let offset = own.sources.len();
+        // The first input's store is taken over whole, since moving its facts one by one doubles their memory.
+        if offset == 0 {
+            std::mem::swap(&mut own.facts, &mut other.facts);
+            std::mem::swap(&mut own.boundaries, &mut other.boundaries);
+        }
+        let facts = other.take_facts();
         own.sources.extend(other.sources);
         own.unread.extend(other.unread);
         own.recognised.extend(other.recognised);

@@ -1,7 +1,6 @@
 //! Hash tables of anchors, by a few of their bytes.
 
 const FILTER_BITS: u32 = 19;
-const BUCKET_BITS: u32 = 14;
 
 /// Samples that are put to the filter in one go.
 const BATCH: usize = u64::BITS as usize;
@@ -20,12 +19,12 @@ pub(super) fn hash<const WIDTH: usize>(bytes: &[u8]) -> u32 {
 #[derive(Clone, Debug)]
 pub(super) struct Table {
     filter: Box<[u64; 1 << (FILTER_BITS - 6)]>,
-    /// The head of each chain in `entries`, counting from 1.
+    /// Where each bucket starts in `entries`, and where the next one would. A bucket's entries lie side by side.
     buckets: Vec<u32>,
     entries: Vec<Entry>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Entry {
     hash: u32,
     pub anchor: u32,
@@ -35,10 +34,14 @@ pub(super) struct Entry {
     first: u8,
     last: u8,
     last_at: u8,
-    next: u32,
 }
 
 impl Entry {
+    pub fn new(hash: u32, anchor: &[u8], id: u32, offset: u8) -> Self {
+        let last_at = u8::try_from(anchor.len() - 1).unwrap_or(u8::MAX);
+        Self { hash, anchor: id, offset, first: anchor[0], last: anchor[usize::from(last_at)], last_at }
+    }
+
     /// Where the anchor may start, if its gram is at `gram` in the text.
     pub fn start_in(&self, text: &[u8], gram: usize) -> Option<usize> {
         let start = gram.checked_sub(self.offset.into())?;
@@ -46,26 +49,33 @@ impl Entry {
     }
 }
 
-impl Default for Table {
-    fn default() -> Self {
-        let filter = vec![0; 1 << (FILTER_BITS - 6)].try_into().expect("the lengths agree");
-        Self { filter, buckets: vec![0; 1 << BUCKET_BITS], entries: Vec::new() }
-    }
-}
-
 impl Table {
+    pub fn new(unsorted: &[Entry]) -> Self {
+        let filter = vec![0; 1 << (FILTER_BITS - 6)].try_into().expect("the lengths agree");
+        let (buckets, entries) = (vec![0; unsorted.len() + 2], vec![Entry::default(); unsorted.len()]);
+        let mut table = Self { filter, buckets, entries };
+        for entry in unsorted {
+            let bucket = table.bucket(entry.hash);
+            table.buckets[bucket] += 1;
+            table.pass(entry.hash);
+        }
+        (1..table.buckets.len()).for_each(|bucket| table.buckets[bucket] += table.buckets[bucket - 1]);
+        // Filling a bucket from its end puts an anchor's later grams first, and so its places in order.
+        for entry in unsorted {
+            let bucket = table.bucket(entry.hash);
+            table.buckets[bucket] -= 1;
+            table.entries[table.buckets[bucket] as usize] = *entry;
+        }
+        table
+    }
+
+    fn bucket(&self, hash: u32) -> usize {
+        ((u64::from(hash) * (self.buckets.len() as u64 - 1)) >> 32) as usize
+    }
+
     pub fn pass(&mut self, hash: u32) {
         let bit = hash >> (32 - FILTER_BITS);
         self.filter[bit as usize / 64] |= 1 << (bit % 64);
-    }
-
-    pub fn insert(&mut self, hash: u32, anchor: &[u8], id: u32, offset: u8) {
-        self.pass(hash);
-        let last_at = u8::try_from(anchor.len() - 1).unwrap_or(u8::MAX);
-        let (first, last) = (anchor[0], anchor[usize::from(last_at)]);
-        let head = &mut self.buckets[(hash >> (32 - BUCKET_BITS)) as usize];
-        self.entries.push(Entry { hash, anchor: id, offset, first, last, last_at, next: *head });
-        *head = self.entries.len() as u32;
     }
 
     pub fn may_hold(&self, hash: u32) -> bool {
@@ -74,26 +84,27 @@ impl Table {
     }
 
     pub fn get(&self, hash: u32) -> impl Iterator<Item = &Entry> {
-        let entry = |link: u32| self.entries.get((link as usize).wrapping_sub(1));
-        let chain = std::iter::successors(entry(self.buckets[(hash >> (32 - BUCKET_BITS)) as usize]), move |last| {
-            entry(last.next)
-        });
-        chain.filter(move |entry| entry.hash == hash)
+        let bucket = self.bucket(hash);
+        let entries = &self.entries[self.buckets[bucket] as usize..self.buckets[bucket + 1] as usize];
+        entries.iter().filter(move |entry| entry.hash == hash)
     }
 }
 
 /// Anchors by `STRIDE` neighbouring grams of `WIDTH` bytes each.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub(super) struct Grams<const WIDTH: usize, const STRIDE: usize>(Table);
 
 impl<const WIDTH: usize, const STRIDE: usize> Grams<WIDTH, STRIDE> {
     pub const WIDTH: usize = WIDTH;
     pub const SPAN: usize = WIDTH + STRIDE - 1;
 
-    pub fn insert(&mut self, anchor: &[u8], id: u32, first: u8) {
-        for offset in (first..=u8::MAX).take(STRIDE) {
-            self.0.insert(hash::<WIDTH>(&anchor[offset.into()..]), anchor, id, offset);
-        }
+    pub fn new(entries: &[Entry]) -> Self {
+        Self(Table::new(entries))
+    }
+
+    pub fn entries_of(anchor: &[u8], id: u32, first: u8) -> impl Iterator<Item = Entry> {
+        let entry = move |offset: u8| Entry::new(hash::<WIDTH>(&anchor[offset.into()..]), anchor, id, offset);
+        (first..=u8::MAX).take(STRIDE).map(entry)
     }
 
     pub fn find(&self, text: &[u8], candidate: &mut impl FnMut(usize, &Entry)) {

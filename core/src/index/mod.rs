@@ -34,9 +34,9 @@ pub(crate) struct IndexCache {
     pub was_used: OnceLock<()>,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub(crate) struct Index {
-    /// The anchors one after another, and where each lies. They are numbered as they were added.
+    /// The anchors one after another, and where each lies. They are numbered as they were given.
     text: Vec<u8>,
     anchors: Vec<Range<u32>>,
     long: Long,
@@ -46,8 +46,27 @@ pub(crate) struct Index {
 }
 
 impl Index {
-    pub fn with_capacity(anchors: usize, bytes: usize) -> Self {
-        Self { text: Vec::with_capacity(bytes), anchors: Vec::with_capacity(anchors), ..Self::default() }
+    /// Each anchor is found by its grams from the offset on. Without an offset, it only gets its number.
+    pub fn new(all: &[(&[u8], Option<u8>)]) -> Self {
+        let mut text = Vec::with_capacity(all.iter().map(|(anchor, _)| anchor.len()).sum());
+        let mut anchors = Vec::with_capacity(all.len());
+        let (mut long, mut short, mut tiny, mut starts) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        for (id, &(anchor, offset)) in (0..).zip(all) {
+            anchors.push(text.len() as u32..(text.len() + anchor.len()) as u32);
+            text.extend_from_slice(anchor);
+            let Some(offset) = offset else { continue };
+            match anchor.len() {
+                len if len >= Long::SPAN => long.extend(Long::entries_of(anchor, id, offset)),
+                len if len >= Short::SPAN => short.extend(Short::entries_of(anchor, id, offset)),
+                _ => tiny.push((Finder::new(anchor).into_owned(), id)),
+            }
+            let start = anchor.get(..START_BYTES).map(hash::<START_BYTES>);
+            let start = start.or(anchor.get(..SHORTEST_ANCHOR).map(hash::<SHORTEST_ANCHOR>));
+            starts.extend(start.map(|start| Entry::new(start, anchor, id, 0)));
+        }
+        let mut table = Table::new(&starts);
+        starts.iter().for_each(|entry| table.pass(opening_hash(all[entry.anchor as usize].0)));
+        Self { text, anchors, long: Long::new(&long), short: Short::new(&short), tiny, starts: table }
     }
 
     pub fn len(&self) -> usize {
@@ -57,26 +76,6 @@ impl Index {
     pub fn anchor(&self, id: u32) -> &[u8] {
         let bytes = &self.anchors[id as usize];
         &self.text[bytes.start as usize..bytes.end as usize]
-    }
-
-    /// Adds an anchor, to be found by the grams from `offset` on. Without an offset, it only gets its number.
-    pub fn add(&mut self, anchor: &[u8], offset: Option<u8>) {
-        let (id, start) = (self.anchors.len() as u32, self.text.len() as u32);
-        self.text.extend_from_slice(anchor);
-        self.anchors.push(start..self.text.len() as u32);
-        let Some(offset) = offset else { return };
-        match anchor.len() {
-            len if len >= Long::SPAN => self.long.insert(anchor, id, offset),
-            len if len >= Short::SPAN => self.short.insert(anchor, id, offset),
-            _ => return self.tiny.push((Finder::new(anchor).into_owned(), id)),
-        }
-        match anchor.first_chunk::<START_BYTES>() {
-            Some(start) => {
-                self.starts.pass(hash::<SHORTEST_ANCHOR>(start));
-                self.starts.insert(hash::<START_BYTES>(start), anchor, id, 0);
-            }
-            None => self.starts.insert(hash::<SHORTEST_ANCHOR>(anchor), anchor, id, 0),
-        }
     }
 
     /// Reports where each anchor occurs. The places of one anchor come in order.
@@ -96,27 +95,49 @@ impl Index {
 
     /// False if no anchor starts as `text` does.
     pub fn may_start(&self, text: &[u8]) -> bool {
-        text.len() < SHORTEST_ANCHOR || self.starts.may_hold(hash::<SHORTEST_ANCHOR>(text))
+        text.len() < SHORTEST_ANCHOR || self.starts.may_hold(opening_hash(text))
     }
 
     /// Reports the anchors that start within `starts` and agree with the text as far as it goes. It must go on for
     /// [`START_BYTES`], or to the anchor's end.
     pub fn find_starts(&self, text: &[u8], starts: Range<usize>, mut found: impl FnMut(usize, u32)) {
         for start in starts.start..starts.end.min((text.len() + 1).saturating_sub(SHORTEST_ANCHOR)) {
-            if self.may_start(&text[start..]) {
-                self.starting(&text[start..]).for_each(|anchor| found(start, anchor));
+            let rest = &text[start..];
+            if self.may_start(rest) {
+                self.starting(rest, hash::<SHORTEST_ANCHOR>(rest), |anchor| found(start, anchor));
+                if rest.len() >= START_BYTES {
+                    self.starting(rest, hash::<START_BYTES>(rest), |anchor| found(start, anchor));
+                }
             }
         }
     }
 
-    fn starting(&self, text: &[u8]) -> impl Iterator<Item = u32> {
-        let hashes = [Some(hash::<SHORTEST_ANCHOR>(text)), text.get(..START_BYTES).map(hash::<START_BYTES>)];
-        let entries =
-            hashes.into_iter().flatten().filter(|&hash| self.starts.may_hold(hash)).flat_map(|it| self.starts.get(it));
-        entries
-            .map(|entry| entry.anchor)
-            .filter(move |&anchor| self.anchor(anchor).iter().zip(text).all(|(a, b)| a == b))
+    /// Reports the anchors that the text's end cuts after at least [`START_BYTES`], each with what is left of it.
+    pub fn find_cut<'s>(&'s self, text: &[u8], mut found: impl FnMut(u32, &'s [u8])) {
+        for start in text.len().saturating_sub(LONGEST_ANCHOR - 1)..text.len().saturating_sub(START_BYTES - 1) {
+            let rest = &text[start..];
+            self.starting(rest, hash::<START_BYTES>(rest), |anchor| {
+                if let Some(left @ [_, ..]) = self.anchor(anchor).get(rest.len()..) {
+                    found(anchor, left);
+                }
+            });
+        }
     }
+
+    fn starting(&self, text: &[u8], hash: u32, mut found: impl FnMut(u32)) {
+        if self.starts.may_hold(hash) {
+            for entry in self.starts.get(hash) {
+                if self.anchor(entry.anchor).iter().zip(text).all(|(a, b)| a == b) {
+                    found(entry.anchor);
+                }
+            }
+        }
+    }
+}
+
+/// Marks that some anchor starts with these few bytes. It differs from the hash under which a short anchor is kept.
+fn opening_hash(text: &[u8]) -> u32 {
+    !hash::<SHORTEST_ANCHOR>(text)
 }
 
 /// For each anchor, the offset of its rarest grams. Those that many anchors share, as `error`'s are, are common in logs too.
@@ -145,9 +166,7 @@ mod tests {
     const ALPHABET: &[u8] = b"abcdefghijklmnopqrstuvwxyz";
 
     fn index_of(anchor: &[u8]) -> Index {
-        let mut index = Index::default();
-        index.add(anchor, rarest_offsets(&[anchor]).pop());
-        index
+        Index::new(&[(anchor, rarest_offsets(&[anchor]).pop())])
     }
 
     #[test]
@@ -173,6 +192,7 @@ mod tests {
                 );
             }
         }
+        assert!(Sieve::new(b"abcdefghi\njklmnopqr\nstuvwxyz").may_hold(ALPHABET));
         assert!(!Sieve::new(ALPHABET).may_hold(b"cannotopendisplay"));
     }
 

@@ -1,5 +1,6 @@
 //! Spares a paste the indexing of every anchor.
 
+use super::START_BYTES;
 use super::grams::hash;
 
 const WIDTH: usize = 4;
@@ -17,10 +18,13 @@ impl Sieve {
         Self(bits)
     }
 
-    /// Wherever a wrap cuts an anchor, one half of it stays whole.
+    /// The index finds a cut anchor by its start alone, and a wrap may cut that too. So this passes all that it could find.
     pub fn may_hold(&self, anchor: &[u8]) -> bool {
-        let may_hold = |half: &[u8]| half.windows(WIDTH).map(Self::bit).all(|(word, bit)| self.0[word] & bit != 0);
-        may_hold(&anchor[..anchor.len().div_ceil(2)]) || may_hold(&anchor[anchor.len() / 2..])
+        let may_hold = |part: &[u8]| part.windows(WIDTH).map(Self::bit).all(|(word, bit)| self.0[word] & bit != 0);
+        let start = &anchor[..anchor.len().min(START_BYTES)];
+        // A cut that is nearer to an end breaks fewer grams than one of these.
+        let cuts = [WIDTH - 1, WIDTH, WIDTH + 1].map(|cut| start.split_at(cut.min(start.len())));
+        cuts.iter().any(|(first, second)| may_hold(first) && may_hold(second))
     }
 
     fn bit(gram: &[u8]) -> (usize, u64) {

@@ -125,7 +125,7 @@ fn is_in_block(signs: &Signs, line: Cursor) -> bool {
         let is_parent = text_depth > own && (signs.is_heading(text) || signs.is_heading(above.text.trim_start()))
             || depth > own && after_bullet(text).is_some() && is_change(text)
             || depth >= own + MANUAL_INDENT && signs.is_section(text);
-        may_be_in_comment &= !text.contains("*/");
+        may_be_in_comment = may_be_in_comment && !(text.contains('*') && text.contains("*/"));
         // Cleaning takes the stars of `/**` for Markdown's.
         let opens_comment =
             may_be_in_comment && (text.starts_with("/*") || text == "/" && below.message().starts_with('*'));
@@ -133,7 +133,7 @@ fn is_in_block(signs: &Signs, line: Cursor) -> bool {
         if is_parent || opens_comment || opens_docstring {
             return true;
         }
-        may_be_in_comment &= !text.contains("\"\"\"");
+        may_be_in_comment = may_be_in_comment && !(text.contains('"') && text.contains("\"\"\""));
         if !is_inside(above) {
             break;
         }

@@ -47,10 +47,6 @@ impl AnchorTable<'_> {
         self.patterns.ends.len()
     }
 
-    pub fn bytes(&self) -> usize {
-        self.texts.len()
-    }
-
     pub fn all(&self) -> impl Iterator<Item = (&[u8], Option<u8>)> {
         let mut start = 0;
         let text = move |end: usize| &self.texts[std::mem::replace(&mut start, end + 1)..end];

@@ -99,13 +99,12 @@ fn index(catalogue: &Catalogue, is_wanted: impl Fn(&[u8]) -> bool) -> Index {
         .for_each(|(_, anchor)| anchor.clear());
     let parsers: Vec<&[u8]> = parsers.iter().map(|(_, anchor)| &anchor[..]).collect();
 
-    let mut index = Index::with_capacity(2 * catalogue.anchors.len(), 2 * catalogue.anchors.bytes());
-    catalogue.anchors.all().for_each(|(anchor, offset)| index.add(anchor, offset.filter(|_| is_wanted(anchor))));
-    index.add(CONTINUATION_TAG.as_bytes(), Some(0));
-    for (anchor, offset) in parsers.iter().zip(rarest_offsets(&parsers)) {
-        index.add(anchor, Some(offset).filter(|_| !anchor.is_empty()));
-    }
-    index
+    let of_patterns = catalogue.anchors.all().map(|(anchor, offset)| (anchor, offset.filter(|_| is_wanted(anchor))));
+    let of_parsers = parsers.iter().zip(rarest_offsets(&parsers));
+    let of_parsers = of_parsers.map(|(&anchor, offset)| (anchor, Some(offset).filter(|_| !anchor.is_empty())));
+    let mut all = Vec::with_capacity(catalogue.anchors.len() + 1 + parsers.len());
+    all.extend(of_patterns.chain([(CONTINUATION_TAG.as_bytes(), Some(0))]).chain(of_parsers));
+    Index::new(&all)
 }
 
 fn in_lines(index: &Index, skeletons: &Skeletons) -> Vec<Sighting> {

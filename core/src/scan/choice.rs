@@ -1,6 +1,5 @@
 //! Leaves out the templates and parsers that cannot match at a row, before any of its prefixes is read.
 
-use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::ops::Range;
 
@@ -14,7 +13,7 @@ use crate::Catalogue;
 use crate::parse;
 use crate::segment::Rows;
 use crate::template::Probe;
-use crate::text::{Writer, writer_of};
+use crate::text::Writer;
 use crate::thin::hash;
 
 /// What is left to do for a row with anchors.
@@ -33,41 +32,42 @@ pub(super) struct Chooser<'s> {
     pub sightings: &'s Sightings<'s>,
     pub nearby: Nearby<'s>,
     pub mentions: Mentions,
+    /// For each pattern, the last rows in which it was seen that no match starts, whatever their digits.
+    pub barren_rows: Vec<[Option<u32>; LINES_BEFORE_ANCHOR]>,
 }
 
 /// A row's text with its prefixes, and what is worked out about it on demand.
 pub(super) struct Glance<'s> {
     rows: &'s Rows<'s>,
     row: usize,
-    line: OnceCell<Option<Cow<'s, str>>>,
-    writer: OnceCell<Option<Writer>>,
-    above: OnceCell<Option<Vec<Cow<'s, str>>>>,
+    line: OnceCell<Option<&'s str>>,
+    above: OnceCell<Option<Vec<(usize, &'s str)>>>,
 }
 
 impl<'s> Glance<'s> {
     pub fn new(rows: &'s Rows, row: usize) -> Self {
-        Self { rows, row, line: OnceCell::new(), writer: OnceCell::new(), above: OnceCell::new() }
+        Self { rows, row, line: OnceCell::new(), above: OnceCell::new() }
     }
 
     /// None unless the row is one plain and whole line.
-    fn line(&self) -> Option<&str> {
+    fn line(&self) -> Option<&'s str> {
         let plain = || self.rows.plain_text(self.row).filter(|text| !text.contains('\n'));
-        self.line.get_or_init(|| self.rows.is_whole_line(self.row).then(plain).flatten()).as_deref()
+        *self.line.get_or_init(|| self.rows.is_whole_line(self.row).then(plain).flatten())
     }
 
     fn writer(&self) -> Option<Writer> {
-        *self.writer.get_or_init(|| self.line().map(writer_of))
+        self.line().and_then(|_| self.rows.writer(self.row))
     }
 
-    /// The rows in which a match that reaches this one may start, if all are plain lines.
-    fn above(&self) -> Option<&[Cow<'s, str>]> {
+    /// The rows in which a match that reaches this one may start, with their lines, if all are plain.
+    fn above(&self) -> Option<&[(usize, &'s str)]> {
         let find = || {
             let (own, mut lines) = (self.writer()?, Vec::new());
             for row in (0..self.row).rev().take(ROWS_ABOVE) {
-                let mut above = Self::new(self.rows, row);
+                let above = Self::new(self.rows, row);
                 let writer = above.writer()?;
                 if writer.has_message && writer.may_share_process(own) {
-                    lines.push(above.line.take()??);
+                    lines.push((row, above.line()?));
                 }
                 if lines.len() == LINES_BEFORE_ANCHOR {
                     break;
@@ -123,7 +123,13 @@ impl Chooser<'_> {
         let (template, traits) = (&catalogue.patterns[id as usize].template, catalogue.anchors.traits(id));
         let probe = |line: &str, has_whole_opening| template.probe(line, has_whole_opening, &catalogue.phrases);
         let line = if template.is_quick_to_probe(&catalogue.phrases) { glance.line() } else { None };
-        let here = match line.map_or(Probe::Unsure, |line| probe(line, traits.opens_match && !self.is_cut(id, shape))) {
+        let probed = line.map_or(Probe::Unsure, |line| probe(line, traits.opens_match && !self.is_cut(id, shape)));
+        let is_barren = |probed: &Probe| matches!(probed, Probe::NoMatch(spans) if spans.is_empty());
+        let barren_rows = self.barren_rows[id as usize];
+        if is_barren(&probed) {
+            self.barren_rows[id as usize] = [barren_rows[1], Some(glance.row as u32)];
+        }
+        let here = match probed {
             Probe::NoMatch(significant_spans) => {
                 glance.depends_on(significant_spans, trace);
                 false
@@ -134,7 +140,8 @@ impl Chooser<'_> {
                 true
             }
         };
-        let has_no_match = |line: &Cow<str>| probe(line, false) == Probe::NoMatch(Vec::new());
+        let has_no_match =
+            |&(row, line): &(usize, &str)| barren_rows.contains(&Some(row as u32)) || is_barren(&probe(line, false));
         let above =
             !traits.opens_match && !line.and_then(|_| glance.above()).is_some_and(|it| it.iter().all(has_no_match));
         if (here || above) && self.nearby.may_match(catalogue, id, glance.row) { [here, above] } else { [false; 2] }

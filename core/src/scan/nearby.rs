@@ -9,7 +9,6 @@ use super::skeletons::Skeletons;
 use super::window::{ROWS_ABOVE, ROWS_BELOW};
 use crate::Catalogue;
 use crate::segment::Rows;
-use crate::text::writer_of;
 
 const CLOSE_ROWS: usize = 4;
 
@@ -95,6 +94,9 @@ impl<'s> Nearby<'s> {
 
     /// Goes on to the next row that holds the anchor.
     fn seek(&mut self, anchor: u32, first: usize, end: usize) -> bool {
+        if self.sought_before[anchor as usize] as usize >= end {
+            return false;
+        }
         let text = self.sightings.index.anchor(anchor);
         let finder = Finder::new(text);
         let lines = |row| self.skeletons.pieces_of(self.shapes.of(row)).map(|piece| self.skeletons.piece(piece));
@@ -118,7 +120,7 @@ impl<'s> Nearby<'s> {
     }
 
     fn differ_in_writer(&self, above: usize, below: usize) -> bool {
-        let [above, below] = [above, below].map(|row| self.rows.plain_text(row).map(|text| writer_of(&text)));
+        let [above, below] = [above, below].map(|row| self.rows.writer(row));
         above.zip(below).is_none_or(|(above, below)| !above.may_share_process(below))
     }
 }

@@ -57,13 +57,9 @@ struct End<'a> {
 
 impl<'a> End<'a> {
     fn new(index: &'a Index, line: &'a [u8]) -> Self {
-        let [long, short] = [LONGEST_ANCHOR, START_BYTES].map(|len| line.len().saturating_sub(len - 1));
         let mut long_starts = Vec::new();
-        index.find_starts(line, long..short, |start, anchor| {
-            if let Some(rest @ [_, ..]) = index.anchor(anchor).get(line.len() - start..) {
-                long_starts.push((anchor, rest));
-            }
-        });
+        index.find_cut(line, |anchor, rest| long_starts.push((anchor, rest)));
+        let short = line.len().saturating_sub(START_BYTES - 1);
         let last = (short..line.len()).map(|start| &line[start..]).find(|last| index.may_start(last));
         Self { long_starts, last: last.unwrap_or_default() }
     }

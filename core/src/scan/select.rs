@@ -18,7 +18,6 @@ use crate::Catalogue;
 use crate::facts::OCCURRENCES;
 use crate::parse::{PARSERS, PROMPT_PARSER, may_be_prompt};
 use crate::segment::{Reading, Rows};
-use crate::text::writer_of;
 
 /// Rows past the body in which the anchor of a wrapped message is sought.
 const ROWS_PAST_BODY: usize = 16;
@@ -36,7 +35,7 @@ impl Groups {
         let mut own = Vec::new();
         for (shape, row) in shapes.first_rows().enumerate() {
             // Another rank's line may stand between an anchor's start and its rest.
-            let has_rank = LazyCell::new(|| rows.plain_text(row).is_none_or(|text| writer_of(&text).rank.is_some()));
+            let has_rank = LazyCell::new(|| rows.writer(row).is_none_or(|writer| writer.rank.is_some()));
             let whole = sightings.of(shape).iter().filter(|it| it.extent != Extent::Start || *has_rank);
             for anchor in whole.map(|it| it.anchor).filter(|&anchor| anchor != sightings.tag) {
                 match sightings.parser_of(anchor) {
@@ -76,7 +75,8 @@ pub(super) fn read_what_matters(pass: &mut Pass) {
     let sightings = Sightings::find(catalogue, &skeletons, &shapes);
     let groups = Groups::new(catalogue, rows, &shapes, &sightings);
     let nearby = Nearby::new(rows, &sightings, &skeletons, &shapes, catalogue.patterns.len());
-    let chooser = Chooser { catalogue, sightings: &sightings, nearby, mentions: Mentions::default() };
+    let barren_rows = vec![Default::default(); catalogue.patterns.len()];
+    let chooser = Chooser { catalogue, sightings: &sightings, nearby, mentions: Mentions::default(), barren_rows };
     let mut selection = Selection { pass, shapes: &shapes, groups: &groups, chooser, tried_above: HashSet::default() };
 
     let mut repeats: Vec<Option<Box<Repeats>>> = std::iter::repeat_with(|| None).take(shapes.count()).collect();

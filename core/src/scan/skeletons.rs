@@ -21,7 +21,7 @@ impl Skeletons {
         let text = Vec::with_capacity(shapes.first_rows().map(|row| rows.raw(row).len()).sum());
         let mut skeletons = Self { text, starts: vec![0], first_pieces: vec![0] };
         for row in shapes.first_rows() {
-            match if is_data(rows, row) { Some("".into()) } else { rows.plain_text(row) } {
+            match if is_data(rows, row) { Some("") } else { rows.plain_text(row) } {
                 Some(text) => text.split('\n').for_each(|line| skeletons.push(line)),
                 None => {
                     let (plain, bold) = (rows.lines_in(Reading::Certain, row), rows.lines(row));

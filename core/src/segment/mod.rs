@@ -5,6 +5,7 @@
 mod cursor;
 mod neighbourhood;
 mod opening;
+mod plain;
 mod readings;
 mod rows;
 mod splitter;

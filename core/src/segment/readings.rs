@@ -1,15 +1,14 @@
 //! The ways to read a row. What is learned from its neighbours is a guess, so the reading without it is kept too.
 
-use std::borrow::Cow;
 use std::hash::{BuildHasher, Hasher};
 
 use foldhash::fast::FixedState;
-use memchr::{memchr, memchr2, memchr3};
+use memchr::{memchr2, memchr3};
 
 use super::Rows;
 use super::rows::{Bare, Peeled};
 use crate::text::record::{Record, is_json_syntax, may_be_record};
-use crate::text::{Line, Origin, clean, frame, header, is_clean, read_line, read_text, skip_prefixes, zero_digit};
+use crate::text::{Line, Origin, frame, header, is_clean, read_line, read_text, skip_prefixes, zero_digit};
 
 /// From the boldest to the plainest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,20 +71,6 @@ impl<'a> Rows<'a> {
         let bare = text.map(|text| (text.len() - skip_prefixes(text).message.len(), text.len()));
         slot.set(Some((shape, bare)));
         bare
-    }
-
-    /// A row's cleaned text with its prefixes, unless it is a record or stands in a frame. Each line of every reading of
-    /// the row is then the end of one of these lines.
-    pub fn plain_text(&self, row: usize) -> Option<Cow<'a, str>> {
-        let text = self.text(row);
-        if may_be_record(&text) || memchr(b'{', text.as_bytes()).is_some_and(|at| text[at..].contains('"')) {
-            return None;
-        }
-        let cleaned = match text {
-            Cow::Borrowed(text) => clean(text),
-            Cow::Owned(text) => clean(&text).into_owned().into(),
-        };
-        Some(cleaned).filter(|text| !frame::may_be_framed(text))
     }
 
     fn certain(&self, row: usize) -> &[Line] {

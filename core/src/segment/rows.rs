@@ -8,8 +8,8 @@ use memchr::{memchr_iter, memmem, memrchr};
 
 use super::splitter::{Segment, piece_len};
 use crate::limits::LINE_BYTES;
-use crate::text::Line;
 use crate::text::journal::{BOOT_FIELD, Entry};
+use crate::text::{Line, Writer};
 
 /// A line of the input as given, or a piece of one that is past the limit.
 pub(crate) struct Row {
@@ -19,12 +19,22 @@ pub(crate) struct Row {
     pub piece: u32,
     /// If it is one line with the next row, whether a space stood between them.
     pub(super) seam: OnceCell<Option<bool>>,
+    pub(super) plain: OnceCell<Plain>,
     cache: OnceCell<Box<Cache>>,
+}
+
+/// Where a row's [plain text](Rows::plain_text) is.
+#[derive(Clone, Copy)]
+pub(super) enum Plain {
+    Nowhere,
+    AsGiven,
+    InCache,
 }
 
 /// What has been worked out about a row. A reading is `None` where it equals the one that it was made from.
 #[derive(Default)]
 pub(super) struct Cache {
+    pub cleaned: OnceCell<String>,
     pub certain: OnceCell<Vec<Line>>,
     pub opened: OnceCell<Option<Vec<Line>>>,
     pub peeled: OnceCell<Peeled>,
@@ -45,6 +55,9 @@ pub(super) type Bare = Option<(usize, usize)>;
 /// Shapes whose prefixes are remembered at one time.
 const REMEMBERED_SHAPES: usize = 512;
 
+/// More than the rows around an anchor in which a match may lie.
+const REMEMBERED_WRITERS: usize = 128;
+
 /// A longer run of blank lines parts what is above and below it no further, so the rest of it gets no rows.
 const BLANK_ROWS: usize = 512;
 
@@ -59,6 +72,8 @@ pub(crate) struct Rows<'a> {
     pub(super) recent: [Cell<Option<(usize, Bare)>>; 32],
     /// The same by the hash of a row's shape, since the rows of one shape have their prefixes in the same places.
     pub(super) by_shape: Vec<Cell<Option<(u64, Bare)>>>,
+    /// The last rows whose writers were asked for, each in the slot of its number.
+    pub(super) writers: Vec<Cell<Option<(usize, Writer)>>>,
     boot_fields: OnceCell<Vec<usize>>,
 }
 
@@ -69,7 +84,8 @@ impl<'a> Rows<'a> {
         let mut blank_rows = 0;
         while start < segment.bytes.len() {
             let end = start + piece_len(&segment.bytes[start..]);
-            rows.push(Row { bytes: start..end, number, piece, seam: OnceCell::new(), cache: OnceCell::new() });
+            let (seam, plain, cache) = Default::default();
+            rows.push(Row { bytes: start..end, number, piece, seam, plain, cache });
             (number, piece) = if segment.bytes[end - 1] == b'\n' { (number + 1, 0) } else { (number, piece + 1) };
             blank_rows = if segment.bytes[start..end].trim_ascii_start().is_empty() { blank_rows + 1 } else { 0 };
             start = end;
@@ -83,7 +99,8 @@ impl<'a> Rows<'a> {
         }
         let (was_walked, has_doubts, recent, boot_fields) = Default::default();
         let by_shape = vec![Cell::new(None); REMEMBERED_SHAPES.min(rows.len() + 1)];
-        Self { segment, rows, was_walked, has_doubts, recent, by_shape, boot_fields }
+        let writers = vec![Cell::new(None); REMEMBERED_WRITERS.min(rows.len() + 1)];
+        Self { segment, rows, was_walked, has_doubts, recent, by_shape, writers, boot_fields }
     }
 
     /// The rows that start in the segment's body.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use memchr::memmem;
+use memchr::{memchr2_iter, memmem};
 
 use super::{CaptureType, Node, Phrase};
 use crate::text::skeleton;
@@ -19,6 +19,8 @@ pub(super) struct Outline {
     texts: Vec<Vec<u8>>,
     /// For each byte, whether it can be the first of a match, and whether the second.
     starts: [u8; 256],
+    /// The bytes that can be the first, if there are at most two, as there are for one letter.
+    few_firsts: Option<[u8; 2]>,
     pub starts_anywhere: bool,
 }
 
@@ -50,7 +52,10 @@ impl Outline {
         (b'a'..=b'z').for_each(|byte| starts[usize::from(byte.to_ascii_uppercase())] = starts[usize::from(byte)]);
         // A space, a quotation mark or the driver's tag may stand between any two.
         b" \t\n\r\x0c'\"`nN".iter().for_each(|&byte| starts[usize::from(byte)] |= SECOND);
-        Self { texts: nodes.iter().filter_map(fixed).collect(), starts, starts_anywhere }
+        let mut firsts = (0..=u8::MAX).filter(|&byte| starts[usize::from(byte)] & FIRST != 0);
+        let few_firsts = firsts.next().map(|first| [first, firsts.next().unwrap_or(first)]);
+        let few_firsts = few_firsts.filter(|_| firsts.next().is_none());
+        Self { texts: nodes.iter().filter_map(fixed).collect(), starts, few_firsts, starts_anywhere }
     }
 
     /// Whether the window has all the fixed texts, in their order.
@@ -62,6 +67,11 @@ impl Outline {
     /// The first offset in `range` at which a match may start.
     pub fn next_start(&self, window: &[u8], range: Range<usize>) -> Option<usize> {
         let bits = |byte: u8| self.starts[usize::from(byte)];
+        if let Some([a, b]) = self.few_firsts {
+            let mut firsts = memchr2_iter(a, b, window.get(range.start..window.len().min(range.end))?);
+            let has_second = |at: &usize| window.get(range.start + at + 1).is_none_or(|&it| bits(it) & SECOND != 0);
+            return firsts.find(has_second).map(|at| range.start + at);
+        }
         let mut pairs = window.get(range.start..window.len().min(range.end + 1))?.windows(2);
         let start = pairs.position(|pair| bits(pair[0]) & bits(pair[1]) >> 1 & FIRST != 0).map(|at| range.start + at);
         start.or(window.len().checked_sub(1).filter(|last| range.contains(last) && bits(window[*last]) & FIRST != 0))

@@ -15,9 +15,11 @@ use super::members::{BUFFER_BYTES, UNPACKED_GIB, installed_path};
 use crate::format::{self, Depth, Elf};
 use crate::fs::{FileSystem, ReadSeek};
 
-const PAGE_BYTES: u64 = 256 << 10;
-const HEAD_BYTES: u64 = 40 << 20;
-const TAIL_BYTES: u64 = 24 << 20;
+/// The fuzzer's files have a few kilobytes, and would never be skimmed.
+const MIB: u64 = if cfg!(fuzzing) { 32 } else { 1 << 20 };
+const PAGE_BYTES: u64 = MIB / 4;
+const HEAD_BYTES: u64 = 40 * MIB;
+const TAIL_BYTES: u64 = 24 * MIB;
 /// Smaller members are read whole.
 const SKIMMED_BYTES: u64 = HEAD_BYTES + TAIL_BYTES;
 

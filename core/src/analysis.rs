@@ -23,7 +23,7 @@ pub struct Options {
     pub setting: Setting,
 }
 
-/// Reads any number of inputs as one body of evidence. Memory does not grow with their size.
+/// Reads any number of inputs as one body of evidence. Only their facts stay in memory, up to a stated limit.
 pub struct Analysis<'c> {
     pub(crate) reader: Reader<'c>,
     splitter: Option<Splitter>,
@@ -169,7 +169,7 @@ impl<'c> Analysis<'c> {
         other.settle();
         let (own, mut other) = (&mut self.diagnosis, other.diagnosis);
         let offset = own.sources.len();
-        // The first input's store is taken over whole, since moving its facts one by one doubles their memory.
+        // The first input's store is taken over whole, which spares the time and the memory of moving each fact.
         if offset == 0 {
             std::mem::swap(&mut own.facts, &mut other.facts);
             std::mem::swap(&mut own.boundaries, &mut other.boundaries);
